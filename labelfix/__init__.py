@@ -1,0 +1,42 @@
+"""Find and fix wrong labels in image datasets. Each command is a function here."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from labelfix.errors import InputError
+
+if TYPE_CHECKING:
+    from labelfix.steps.apply import apply
+    from labelfix.steps.check import check
+    from labelfix.steps.clean import clean
+    from labelfix.steps.extract_features import extract_features
+    from labelfix.steps.inject_noise import inject_noise
+    from labelfix.steps.precorrect import precorrect
+    from labelfix.steps.predict import predict
+    from labelfix.steps.report import report
+    from labelfix.steps.train_dld import train_dld
+    from labelfix.steps.train_dulc import train_dulc
+    from labelfix.steps.undo import undo
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "apply",
+    "check",
+    "clean",
+    "extract_features",
+    "inject_noise",
+    "precorrect",
+    "predict",
+    "report",
+    "train_dld",
+    "train_dulc",
+    "undo",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Import a step on first use, so that a command pays only for its own libraries."""
+    if name in __all__:
+        return getattr(import_module(f"labelfix.steps.{name}"), name)
+    raise AttributeError(f"module 'labelfix' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""The command line: each file names a command, its step and how its result is printed."""

@@ -1,0 +1,75 @@
+"""The labelfix command: its subcommands, and the one place where errors become exit codes."""
+
+import json
+import os
+import sys
+import traceback
+from importlib import import_module
+from typing import Annotated, NoReturn
+
+import typer
+
+from labelfix import __version__
+from labelfix.errors import InputError
+from labelfix.progress import printable
+
+PANELS = {
+    "Clean a dataset": ["clean", "report", "apply", "undo", "check"],
+    "Train on noisy labels": ["train_dulc", "precorrect", "train_dld", "predict"],
+    "Prepare experiments": ["extract_features", "inject_noise"],
+}
+OUR_FAULT, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+app = typer.Typer(
+    name="labelfix",
+    help="Find and fix wrong labels in image datasets. Start with: labelfix clean FOLDER",
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for panel, modules in PANELS.items():
+    for module in modules:
+        if not os.path.exists(f"{os.path.dirname(__file__)}/{module}.py"):  # SCAFFOLD
+            continue
+        import_module(f"labelfix.cli.{module}").COMMAND.add_to(app, panel)
+
+
+@app.callback(invoke_without_command=True)
+def _top(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if context.invoked_subcommand is None:
+        print(f"labelfix {__version__}" if version else context.get_help())
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    print(printable(message), file=sys.stderr)
+    if "--json" in sys.argv[1:]:
+        print(json.dumps({"error": message, "exit_code": code}))
+    sys.exit(code)
+
+
+def main() -> NoReturn:
+    try:
+        code = app(prog_name="labelfix", standalone_mode=False) or 0
+        if code == INTERRUPTED:  # Typer turns KeyboardInterrupt into this code
+            raise KeyboardInterrupt
+        sys.stdout.flush()
+    except InputError as error:
+        _fail(f"Error: {error}", BAD_INPUT)
+    except KeyboardInterrupt:
+        _fail("Interrupted.", INTERRUPTED)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        _fail(f"Error: {where}{error.strerror or error}.", BAD_INPUT)
+    except MemoryError:
+        _fail("Error: out of memory. Try fewer rows or a machine with more.", BAD_INPUT)
+    except Exception as error:
+        if hasattr(error, "format_message"):  # a usage error from Typer's private copy of Click
+            _fail(f"Error: {error.format_message()} See --help.", BAD_INPUT)
+        traceback.print_exc()
+        _fail(f"This is a fault in labelfix, not in your data: {error!r}", OUR_FAULT)
+    sys.exit(code)

@@ -1,0 +1,92 @@
+"""Turning a settings dataclass into a Typer command, with one way to fail."""
+
+import dataclasses
+import inspect
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import typer
+
+import labelfix
+from labelfix.settings.fields import flag, shape
+
+_PANELS = {
+    "TableSettings": "Reading a CSV",
+    "DeviceSettings": "Features and device",
+    "BackboneSettings": "Features and device",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Command:
+    """`name` with underscores is the step. Its result has a `summary`, which --json prints."""
+
+    name: str
+    help: str
+    settings: Any
+    show: Callable[[Any], None]
+    exit_code: Callable[[Any], int] = lambda result: 0
+
+    def add_to(self, app: typer.Typer, panel: str) -> None:
+        def run(context: typer.Context, as_json: bool, **values: Any) -> None:
+            sources = {name: context.get_parameter_source(name) for name in values}
+            typed = {n: values[n] for n, s in sources.items() if s and s.name == "COMMANDLINE"}
+            result = getattr(labelfix, self.name.replace("-", "_"))(**typed)
+            if as_json:
+                print(json.dumps(result.summary, allow_nan=False))
+            else:
+                self.show(result)
+            raise typer.Exit(self.exit_code(result))
+
+        # A command's own settings are declared last, and are the ones to read first.
+        classes = [cls for cls in self.settings.__mro__ if dataclasses.is_dataclass(cls)]
+        owners = {name: cls for cls in classes for name in inspect.get_annotations(cls)}
+        fields = sorted(
+            dataclasses.fields(self.settings),
+            key=lambda field: classes.index(owners[field.name]) if field.kw_only else -1,
+        )
+        as_json = typer.Option(False, "--json", help="Print one JSON object and nothing else.")
+        parameters = [
+            _keyword("context", typer.Context, inspect.Parameter.empty),
+            *(_parameter(f, _PANELS.get(owners[f.name].__name__)) for f in fields),
+            _keyword("as_json", bool, as_json),
+        ]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        app.command(self.name, help=self.help, rich_help_panel=panel)(run)
+
+
+def _keyword(name: str, annotation: Any, default: Any) -> inspect.Parameter:
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, annotation=annotation, default=default)
+
+
+def _parameter(field: dataclasses.Field[Any], panel: str | None) -> inspect.Parameter:
+    """Values are checked when the settings are resolved, as those from YAML and Python are."""
+    kind, several = shape(field.type)
+    text = field.metadata["help"]
+    if not field.kw_only:
+        argument = typer.Argument(None, help=text, metavar=field.name.upper(), show_default=False)
+        return _keyword(field.name, kind, argument)
+    if field.default is dataclasses.MISSING:
+        text += " Required."
+    default = None if several or field.default is dataclasses.MISSING else field.default
+    name = flag(field.name)
+    if kind is bool and default is not False:
+        name += f"/--no-{name[2:]}"
+    choices = get_args(kind) if get_origin(kind) is Literal else ()
+    if choices:
+        text += f" One of: {', '.join(choices)}."
+    option = typer.Option(
+        default,
+        name,
+        help=text,
+        metavar="NAME" if choices else "PATH" if kind is Path else None,
+        autocompletion=(lambda: list(choices)) if choices else None,
+        rich_help_panel=panel,
+        show_default=default is not None and default is not False,
+    )
+    plain: Any = str if choices else kind
+    return _keyword(field.name, list[plain] if several else plain, option)

@@ -1,0 +1,40 @@
+"""The one shape that every input is read into."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+HELD_OUT = frozenset({"val", "valid", "validation", "test"})
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One entry in each list for each input row, in input order. Empty text means none."""
+
+    source: Path
+    """The folder or table that was read, absolute."""
+    root: Path
+    """The folder that relative paths start from, absolute."""
+    paths: list[str]
+    """As the table spelled them, or relative to the folder with forward slashes."""
+    files: list[str]
+    """Where each image is, or would be, on this machine: absolute."""
+    labels: list[str]
+    splits: list[str]
+    hashes: list[str]
+    """The SHA-256 of each file. Empty where it is missing or cannot be opened."""
+    groups: list[str]
+    classes: list[str]
+    """The distinct labels in natural order, so that 2 comes before 10."""
+    skipped: Mapping[str, int] = field(default_factory=dict)
+    """How many files or lines did not become rows, by reason."""
+    notes: tuple[str, ...] = ()
+    """Things the user should know, such as a class Cat beside a class cat."""
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    @property
+    def held_out(self) -> list[bool]:
+        """Which rows are validation or test rows."""
+        return [split.lower() in HELD_OUT for split in self.splits]

@@ -1,0 +1,1 @@
+"""The mathematics of each method, with no files and no printing."""

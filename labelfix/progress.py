@@ -1,0 +1,63 @@
+"""Notes and progress, on stderr: bars in a terminal and plain lines elsewhere."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+SECONDS_BETWEEN_LINES = 10
+
+
+def printable(text: str) -> str:
+    """Spell out control characters and undecodable bytes, which a terminal would act on."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def _speaks() -> bool:
+    return os.environ.get("RANK", "0") == "0"
+
+
+def note(text: str) -> None:
+    """Tell the user something. Under torchrun only the first rank speaks."""
+    if _speaks():
+        print(printable(text), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(title: str, total: int, unit: str) -> Iterator[Callable[[int], None]]:
+    """Yield a function to call with each further count of `unit` that is done."""
+    start = last_line = time.monotonic()
+    done = 0
+
+    def status() -> str:
+        rate = done / max(time.monotonic() - start, 1e-9)
+        left = timedelta(seconds=round((total - done) / rate)) if done else "?"
+        return f"{done:,}/{total:,} {unit}, {rate:,.1f}/s, {left} left"
+
+    if not (sys.stderr.isatty() and _speaks()):
+
+        def advance_lines(count: int) -> None:
+            nonlocal done, last_line
+            done += count
+            if time.monotonic() - last_line >= SECONDS_BETWEEN_LINES:
+                last_line = time.monotonic()
+                note(f"{title}: {status()}")
+
+        yield advance_lines
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    columns = [TextColumn("{task.description}", markup=False), BarColumn(), "{task.fields[status]}"]
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:  # type: ignore[arg-type]
+        task = bar.add_task(title, total=total, status=status())
+
+        def advance_bar(count: int) -> None:
+            nonlocal done
+            done += count
+            bar.update(task, completed=done, status=status())
+
+        yield advance_bar

@@ -1,0 +1,1 @@
+"""Everything labelfix stores for its users, read and written in one place."""

@@ -1,0 +1,49 @@
+"""A run's model: one safetensors file that carries its classes and preprocessing."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from labelfix.errors import InputError
+from labelfix.runs.versions import require_known
+
+FORMAT = 1
+MODEL = "model.safetensors"
+
+
+@dataclass(frozen=True)
+class Model:
+    method: str
+    """probe, dld or dulc: the code that can run it."""
+    classes: list[str]
+    extractor: Mapping[str, Any] | None
+    """The fields of the Extractor whose features it takes, where that is known."""
+    config: Mapping[str, Any]
+    """The method's own description of the network and its preprocessing."""
+    tensors: Mapping[str, np.ndarray]
+
+
+def write_model(folder: Path, model: Model) -> None:
+    header = {"format": FORMAT} | {k: v for k, v in vars(model).items() if k != "tensors"}
+    tensors = {name: np.asarray(tensor, order="C") for name, tensor in model.tensors.items()}
+    save_file(tensors, folder / MODEL, metadata={"labelfix": json.dumps(header)})
+
+
+def read_model(folder: Path) -> Model:
+    file = folder / MODEL
+    if not file.exists():
+        raise InputError(f"{folder} holds no model. Use a run of clean, train-dld or train-dulc.")
+    try:
+        with safe_open(file, "np") as stored:
+            header = json.loads((stored.metadata() or {})["labelfix"])
+            require_known(header.pop("format"), FORMAT, file)
+            names = stored.keys()
+            return Model(**header, tensors={name: stored.get_tensor(name) for name in names})
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{file} is damaged or not a labelfix model. Train again.") from error

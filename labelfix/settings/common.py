@@ -1,0 +1,53 @@
+"""Settings that several commands share, so that an option has one name and one meaning."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from labelfix.settings.fields import Location, argument, option
+
+DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
+DATA_HELP = "A folder of class folders, or a CSV of paths and labels."
+
+
+@dataclass(frozen=True)
+class Settings:
+    config: Location | None = option(None, "A YAML file of settings; flags win.", saved=False)
+
+
+@dataclass(frozen=True)
+class TableSettings(Settings):
+    root: Location | None = option(None, "The folder a CSV's paths start from, if not its own.")
+    path_column: str | None = option(None, "The CSV column that holds the paths.")
+    label_column: str | None = option(None, "The CSV column that holds the labels.")
+
+
+@dataclass(frozen=True)
+class DeviceSettings(Settings):
+    device: Literal["auto", "cpu", "cuda", "mps"] = option("auto", "Where networks run.")
+
+
+@dataclass(frozen=True)
+class BackboneSettings(DeviceSettings):
+    backbone: str = option(DEFAULT_BACKBONE, "The timm model that turns images into features.")
+    weights: Location | None = option(None, "A .safetensors file of weights for the backbone.")
+    image_size: int = option(224, "The side of the square the backbone sees.", least=8, most=2048)
+    runtime: Literal["auto", "int8", "half", "float32"] = option(
+        "auto", "The backbone's arithmetic. auto takes the fastest that suits the device."
+    )
+
+
+@dataclass(frozen=True)
+class RunSettings(BackboneSettings, TableSettings):
+    """What every command that makes a run takes."""
+
+    data: Location = argument(DATA_HELP)
+    out: Location | None = option(
+        None, "The run folder. By default a new one under labelfix-runs/.", saved=False
+    )
+    features: Location | None = option(None, "A .npy file with a row of features for each row.")
+    decisions: list[Location] | tuple[Location, ...] = option(
+        (), "A decisions CSV, taken as the truth. Repeat it for several; later ones win."
+    )
+    group_column: str | None = option(None, "A CSV column naming images that belong together.")
+    group_regex: str | None = option(None, "A pattern whose match in a path names its group.")
+    seed: int = option(0, "Seeds every random choice.", least=0, most=2**32 - 1)

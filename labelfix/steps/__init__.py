@@ -1,0 +1,1 @@
+"""One function for each command. These are the Python API."""

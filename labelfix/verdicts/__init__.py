@@ -1,0 +1,1 @@
+"""The deciding step that every method shares."""
