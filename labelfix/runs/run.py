@@ -1,6 +1,7 @@
 """A finished run. docs/formats.md describes each file."""
 
 import json
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -47,8 +48,6 @@ class Run:
     @cached_property
     def files(self) -> list[str]:
         """Where each row's image was, absolute."""
-        import os
-
         return [os.path.normpath(os.path.join(self.summary["root"], f)) for f in self.rows["file"]]
 
     @cached_property
