@@ -1,0 +1,28 @@
+"""Which rows deserve a look, and in what order."""
+
+from collections.abc import Mapping, Sequence
+
+DOUBTED = ("relabel", "review")
+
+Rows = Mapping[str, Sequence[str]]
+
+
+def doubted_rows(rows: Rows) -> list[int]:
+    """Return the undecided rows whose label is probably wrong, worst first."""
+    verdicts, decisions = rows["verdict"], rows["decision"]
+    error, confidence = rows["error_probability"], rows["confidence"]
+    doubted = [row for row, v in enumerate(verdicts) if v in DOUBTED and not decisions[row]]
+    return sorted(doubted, key=lambda row: (-float(error[row] or 0), -float(confidence[row] or 0)))
+
+
+def suspect_rows(rows: Rows) -> list[int]:
+    """Return the doubted rows, then the other undecided ones with a flag, then the unchecked."""
+    verdicts, flags = rows["verdict"], rows["flags"]
+    others = [
+        row
+        for row, verdict in enumerate(verdicts)
+        if verdict not in DOUBTED
+        and (flags[row] or verdict == "unchecked")
+        and not rows["decision"][row]
+    ]
+    return doubted_rows(rows) + sorted(others, key=lambda row: not flags[row])

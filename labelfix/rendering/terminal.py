@@ -1,0 +1,97 @@
+"""A run's report, in the terminal."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from labelfix.rendering import wording
+from labelfix.rendering.console import (
+    COLOURS,
+    print_advice,
+    print_heading,
+    print_line,
+    print_table,
+    text,
+)
+from labelfix.rendering.suspects import doubted_rows
+from labelfix.rendering.wording import counted, percent
+from labelfix.runs.run import REPORT, Run
+
+MOST_CLASSES = 20
+MOST_PAIRS = 5
+WORST_ROWS = 10
+
+
+def print_run(run: Run, top: int = WORST_ROWS, page: Path | None = None) -> None:
+    """Print the estimate, the tables, the `top` worst rows and what to type next."""
+    summary, folder = run.summary, wording.nearby(run.folder)
+    trust = wording.trust(summary, folder)
+    rows = counted(summary["rows"], "row")
+    classes = counted(len(summary["classes"]), "class", "classes")
+    print_line(text(wording.nearby(summary["data"]), "bold"), f": {rows} in {classes}")
+    rate = text(percent(summary["estimated_error_rate"]), "bold")
+    print_line("Estimated wrong labels: ", rate, f" ({wording.interval(summary)})")
+    print_line("Trust: ", text(trust.grade, f"bold {COLOURS[trust.grade]}"), f". {trust.text}")
+
+    _print_counts(summary)
+    _print_classes(summary["per_class"])
+    pairs = [(p["given"], p["suggested"], f"{p['rows']:,}") for p in summary["confusions"]]
+    print_table("Most confused", ["Given", "Suggested", ">Rows"], pairs[:MOST_PAIRS])
+    _print_worst(run, top)
+    print_table("Training", ["Figure", ">Value"], wording.training_figures(summary))
+    if "truth" in summary:
+        print_table("Against the truth", ["Figure", ">Value"], wording.truth_figures(summary))
+    if remarks := wording.remarks(summary):
+        print_heading("Notes")
+        for remark in remarks:
+            print_line(f" {remark}")
+
+    print_heading("Next")
+    print_line(" Look at the pictures and decide, in a browser:")
+    print_line("   ", text(wording.nearby(page or run.folder / REPORT), "cyan"))
+    print_advice(trust.advice)
+    if summary["verdicts"]["relabel"] or any(run.rows["decision"]):
+        print_advice([wording.apply_advice(summary, folder)])
+
+
+def _print_counts(summary: Mapping[str, Any]) -> None:
+    verdicts = [
+        (text(name, COLOURS[name]), f"{n:,}", percent(n / summary["rows"]), meaning)
+        for name, meaning in wording.VERDICT_MEANINGS.items()
+        for n in [summary["verdicts"][name]]
+    ]
+    print_table("Verdicts", ["Verdict", ">Rows", ">Share", "Meaning"], verdicts)
+    flags = [(f, f"{n:,}", wording.FLAG_MEANINGS[f]) for f, n in summary["flags"].items() if n]
+    print_table("Flags", ["Flag", ">Rows", "Meaning"], flags)
+
+
+def _print_classes(classes: list[dict[str, Any]]) -> None:
+    title = "Classes"
+    if len(classes) > MOST_CLASSES:
+        title = f"The worst {MOST_CLASSES} of {len(classes):,} classes (--json lists them all)"
+        classes = sorted(classes, key=lambda c: -(c["estimated_error_rate"] or 0))[:MOST_CLASSES]
+    rows = [
+        (
+            entry["name"],
+            *(f"{entry[key]:,}" for key in ("rows", "relabel", "review", "unchecked")),
+            percent(entry["estimated_error_rate"]),
+            "-" if entry["separation"] is None else f"{entry['separation']:.2f}",
+        )
+        for entry in classes
+    ]
+    headings = ["Class", ">Rows", ">Relabel", ">Review", ">Unchecked", ">Wrong", ">Separation"]
+    print_table(title, headings, rows)
+
+
+def _print_worst(run: Run, top: int) -> None:
+    rows, doubted = run.rows, doubted_rows(run.rows)
+    worst = [
+        (
+            *(rows[name][row] for name in ("path", "given_label", "suggested_label")),
+            percent(float(rows["error_probability"][row])),
+            text(rows["verdict"][row], COLOURS[rows["verdict"][row]]),
+        )
+        for row in doubted[:top]
+    ]
+    title = f"Worst rows ({len(worst):,} of {len(doubted):,})"
+    print_table(title, ["Path", "Given", "Suggested", ">Wrong", "Verdict"], worst)

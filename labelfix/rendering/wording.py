@@ -1,0 +1,138 @@
+"""What the terminal report and the page both say about a run."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+LARGER_BACKBONE = "vit_base_patch14_dinov2.lvd142m"
+MOST_PAIRS_NAMED = 5
+VERDICT_MEANINGS = {
+    "keep": "the label looks right",
+    "relabel": "wrong, and the right class is known",
+    "review": "probably wrong; a person should look",
+    "unchecked": "could not be judged",
+}
+FLAG_MEANINGS = {
+    "duplicate": "a copy of another image",
+    "conflict": "copies with different labels",
+    "leak": "in more than one split",
+    "outlier": "fits no class",
+    "unreadable": "could not be opened",
+}
+_TEST_FIGURES = {
+    "test_accuracy": "Test accuracy",
+    "test_top5": "Test top-5",
+    "test_accuracy_best": "Best epoch",
+    "test_accuracy_last10": "Mean of last 10 epochs",
+}
+
+
+@dataclass(frozen=True)
+class Advice:
+    purpose: str
+    command: str
+
+
+@dataclass(frozen=True)
+class Trust:
+    grade: str
+    text: str
+    advice: list[Advice]
+
+
+def percent(rate: float | None, digits: int = 1) -> str:
+    """Write a fraction as a percentage, never rounding a real rate down to zero."""
+    if rate is None:
+        return "-"
+    least = 10**-digits
+    return f"<{least}%" if 0 < rate * 100 < least / 2 else f"{rate:.{digits}%}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def interval(summary: Mapping[str, Any]) -> str:
+    return " to ".join(map(percent, summary["estimated_error_interval"]))
+
+
+def nearby(path: str | Path) -> str:
+    """Spell a path from the working directory where it lies below it."""
+    whole = Path(os.path.abspath(path))
+    short = str(whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole)
+    return f"./{short}" if short.startswith("-") else short
+
+
+def command(*words: str) -> str:
+    return shlex.join(["labelfix", *words])
+
+
+def inseparable_pairs(summary: Mapping[str, Any]) -> str:
+    """Name the classes that cannot be told apart, as a sentence with a leading space."""
+    pairs = summary["separation"]["inseparable"]
+    named = [f"{first} and {second}" for first, second in pairs[:MOST_PAIRS_NAMED]]
+    if len(pairs) > len(named):
+        named.append(counted(len(pairs) - len(named), "more pair"))
+    return f" Hard to tell apart: {'; '.join(named)}." if named else ""
+
+
+def trust(summary: Mapping[str, Any], run: str) -> Trust:
+    """Say how far to believe a run, and what to try where that is not far."""
+    grade, score = summary["separation"]["grade"], summary["separation"]["score"]
+    text = {
+        "good": "The classes separate well ({}), so the verdicts can be relied on.",
+        "fair": "The classes overlap in places ({}). Look at the pictures before you apply.",
+        "poor": "The classes separate poorly ({}), so little was changed, and there may be many "
+        "more wrong labels than estimated.",
+    }[grade].format(f"score {score:.2f} of 1")
+    advice = []
+    if grade == "poor":
+        if summary["command"] != "train-dulc":
+            advice.append(Advice("Train a network on these images", command("train-dulc", run)))
+        if (summary["extractor"] or {}).get("backbone") != LARGER_BACKBONE:
+            larger = command("clean", run, "--backbone", LARGER_BACKBONE)
+            advice.append(Advice("Try a larger backbone", larger))
+    return Trust(grade, text + inseparable_pairs(summary), advice)
+
+
+def remarks(summary: Mapping[str, Any]) -> list[str]:
+    """Return the run's notes, and a sentence for each kind of file that was skipped."""
+    skipped = [f"Skipped {count:,}: {why}." for why, count in summary["skipped"].items() if count]
+    return [*summary["notes"], *skipped]
+
+
+def training_figures(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Return a name and a value for each result that only some methods have."""
+    tested = [key for key in _TEST_FIGURES if summary.get(key) is not None]
+    parts = summary.get("partition") or {}
+    return [
+        *((_TEST_FIGURES[key], percent(summary[key], 2)) for key in tested),
+        *((f"Partition: {name}", f"{count:,}") for name, count in parts.items()),
+    ]
+
+
+def apply_advice(summary: Mapping[str, Any], run: str, *options: str) -> Advice:
+    """Return the command that writes a cleaned copy in the working directory."""
+    data = Path(summary["data"])
+    copy = nearby(f"{data.stem}-cleaned")
+    return Advice("Write a cleaned copy", command("apply", run, *options, "--to", copy))
+
+
+def truth_figures(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Return a name and a value for each score against --truth."""
+    if not (truth := summary.get("truth")):
+        return []
+    rates = {
+        "given_error_rate": "Wrong labels in the input",
+        "precision": "Precision of relabel and review",
+        "recall": "Recall",
+        "f1": "F1",
+        "relabel_precision": "Automatic changes that are right",
+        "wrong_left_automatic": "Wrong labels left, with no review",
+        "wrong_left": "Wrong labels left, with every suggestion accepted",
+    }
+    matched = ("Rows with a truth", f"{truth['rows']:,} of {summary['rows']:,}")
+    return [matched, *((name, percent(truth[key], 2)) for key, name in rates.items())]
