@@ -1,0 +1,178 @@
+"""From a dataset's images to vectors, through the cache."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from typing import TypeVar
+
+import numpy as np
+
+from labelfix.cache import Store
+from labelfix.data.dataset import Dataset
+from labelfix.data.images import DECODER, UnreadableImage, open_image
+from labelfix.errors import InputError
+from labelfix.features import runtimes, views
+from labelfix.features.devices import cores
+from labelfix.features.vectors import Features
+from labelfix.progress import progress
+from labelfix.settings.common import BackboneSettings
+
+SECONDS_BETWEEN_SAVES = 3
+IMAGES_PER_TASK = 8
+MOST_DECODERS = 12
+"""More threads than this only wait for the interpreter's lock."""
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass
+class _Decoded:
+    """Some images, each by its hash."""
+
+    pixels: dict[str, np.ndarray] = field(default_factory=dict)
+    thumbnails: dict[str, bytes] = field(default_factory=dict)
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+
+def extract(dataset: Dataset, settings: BackboneSettings, view: str = "plain") -> Features:
+    """Embed each distinct image that the cache lacks, and return a vector for every row."""
+    extractor, engine = runtimes.choose(settings)
+    side = extractor.image_size
+    store = Store("features", f"{runtimes.recipe(extractor, engine)} {view} {_pixels(side)}")
+    files = _distinct(dataset)
+    found = dict(store.get(files))
+    reasons = {"": "the file is missing or cannot be opened"}
+    todo = {key: file for key, file in files.items() if key not in found}
+    if todo:
+        decoded = _decode(todo, side, view, "Embedding", reasons)
+        found |= _embed(decoded, lambda: runtimes.start(extractor, engine), store)
+    if not found:
+        why = reasons[dataset.hashes[0]]
+        raise InputError(f"No image in {dataset.source} can be read. {dataset.paths[0]}: {why}.")
+    vectors = _gather(dataset.hashes, found).view(np.float16)
+    unreadable = {row: reasons[key] for row, key in enumerate(dataset.hashes) if key not in found}
+    return Features(vectors, unreadable, extractor)
+
+
+def thumbnails(dataset: Dataset, side: int) -> np.ndarray | None:
+    """Return (rows, 1024) greys: zeros for an unreadable image, and None if all are."""
+    files = _distinct(dataset)
+    found = dict(Store("thumbnails", _pixels(side)).get(files))
+    todo = {key: file for key, file in files.items() if key not in found}
+    for some in _decode(todo, side, None, "Looking for copies", {}):
+        found |= some.thumbnails
+    return _gather(dataset.hashes, found) if found else None
+
+
+def _pixels(side: int) -> str:
+    return f"{DECODER} {views.VERSION} {side}"
+
+
+def _distinct(dataset: Dataset) -> dict[str, str]:
+    return {key: file for key, file in zip(dataset.hashes, dataset.files, strict=True) if key}
+
+
+def _gather(hashes: Sequence[str], found: Mapping[str, bytes]) -> np.ndarray:
+    blank = bytes(len(next(iter(found.values()))))
+    joined = bytearray().join(found.get(key, blank) for key in hashes)
+    return np.frombuffer(joined, np.uint8).reshape(len(hashes), -1)
+
+
+def _decode(
+    files: Mapping[str, str], side: int, view: str | None, title: str, reasons: dict[str, str]
+) -> Iterator[_Decoded]:
+    """Decode ahead of the consumer, caching thumbnails and noting failures in `reasons`."""
+
+    def work(keys: Sequence[str]) -> _Decoded:
+        some = _Decoded()
+        for key in keys:
+            try:
+                image = open_image(files[key], side)
+            except UnreadableImage as error:
+                some.unreadable[key] = str(error)
+                continue
+            some.thumbnails[key] = views.thumbnail(image)
+            if view:
+                some.pixels[key] = views.square(image, side, view, key)
+        return some
+
+    keys = list(files)
+    tasks = (keys[i : i + IMAGES_PER_TASK] for i in range(0, len(keys), IMAGES_PER_TASK))
+    with (
+        progress(title, len(keys), "images") as advance,
+        _Saver(Store("thumbnails", _pixels(side))) as saver,
+    ):
+        for some in _ahead(work, tasks):
+            reasons |= some.unreadable
+            saver.add(some.thumbnails)
+            yield some
+            advance(len(some.thumbnails) + len(some.unreadable))
+
+
+def _ahead(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+    """Map in threads and in order. Executor.map would queue every task, and hold every result."""
+    threads = min(cores(), MOST_DECODERS)
+    waiting: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for task in tasks:
+            waiting.append(pool.submit(work, task))
+            if len(waiting) > 3 * threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+def _embed(
+    decoded: Iterator[_Decoded], start: Callable[[], runtimes.Runtime], store: Store
+) -> dict[str, bytes]:
+    images = (pair for some in decoded for pair in some.pixels.items())
+    first = next(images, None)
+    if first is None:  # only unreadable files were left, so spare the network's start-up
+        return {}
+    runtime, keys, found = start(), deque[str](), {}
+
+    def batches() -> Iterator[np.ndarray]:
+        stream = chain([first], images)
+        while batch := dict(islice(stream, runtime.batch)):
+            keys.extend(batch)
+            yield np.stack(list(batch.values()))
+
+    with _Saver(store) as saver:
+        for vectors in runtime.embed(batches()):
+            halves = vectors.astype(np.float16)
+            if not np.isfinite(halves).all():
+                raise InputError(
+                    "The backbone gave values that are not finite. Check its weights, or pass "
+                    "--runtime float32."
+                )
+            fresh = {keys.popleft(): vector.tobytes() for vector in halves}
+            saver.add(fresh)
+            found |= fresh
+    return found
+
+
+class _Saver:
+    """Saves every few seconds and on the way out, so that an interrupted run loses little."""
+
+    def __init__(self, store: Store) -> None:
+        self.store, self.saved_at = store, time.monotonic()
+        self.unsaved: dict[str, bytes] = {}
+
+    def add(self, entries: Mapping[str, bytes]) -> None:
+        self.unsaved |= entries
+        if time.monotonic() - self.saved_at > SECONDS_BETWEEN_SAVES:
+            self._save()
+
+    def _save(self) -> None:
+        self.store.put(self.unsaved)
+        self.unsaved, self.saved_at = {}, time.monotonic()
+
+    def __enter__(self) -> "_Saver":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._save()

@@ -1,0 +1,113 @@
+"""Nearest neighbours: faiss on the CPU, approximate once exact stops paying, and torch on a GPU."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+MOST_EXACT = 25_000
+CELLS_PROBED = 12
+"""Of about sqrt(rows) cells. More finds more of the exact neighbours, and costs in proportion."""
+QUERIES_PER_CHUNK = 32_768
+MOST_SEARCHED = 2048
+
+Search = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
+"""Takes queries and k. Returns squared Euclidean distances and positions, -1 where missing."""
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    rows: np.ndarray
+    """(queries, k) row numbers, nearest first. -1 pads."""
+    distances: np.ndarray
+    """(queries, k): one minus the cosine, or the Euclidean distance. Infinity pads."""
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Return float32 rows of length one. Rows of zeros stay so."""
+    vectors = np.asarray(vectors, np.float32)
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    return vectors / np.maximum(lengths, 1e-30)[:, None]
+
+
+def nearest(
+    vectors: np.ndarray,
+    k: int,
+    *,
+    among: np.ndarray,
+    families: np.ndarray | None = None,
+    queries: np.ndarray | None = None,
+    metric: str = "cosine",
+    device: Any = "cpu",
+) -> Neighbours:
+    """Find each row's k nearest among the rows that the mask `among` marks.
+
+    A row is never its own neighbour, nor that of its family. `queries` are other vectors to search
+    for instead, and for them nothing is left out.
+    """
+    prepare = unit if metric == "cosine" else lambda rows: np.asarray(rows, np.float32)
+    members = np.flatnonzero(among)
+    own = queries is None
+    queries = vectors if queries is None else queries
+    rows = np.full((len(queries), k), -1, np.int32)
+    squares = np.full((len(queries), k), np.inf, np.float32)
+    if not len(members):
+        return Neighbours(rows, squares)
+    families = np.arange(len(vectors)) if families is None else families
+    # faiss and torch each bring an OpenMP runtime, and on macOS the two crash one process.
+    with_faiss = str(device) == "cpu" and sys.platform != "darwin" and find_spec("faiss")
+    base = prepare(vectors if among.all() else vectors[members])
+    search = _faiss(base) if with_faiss else _torch(base, device)
+    del base
+    for start in range(0, len(queries), QUERIES_PER_CHUNK):
+        todo, asked = np.arange(start, min(start + QUERIES_PER_CHUNK, len(queries))), k + 2
+        while len(todo):
+            asked = min(asked, len(members))
+            found_squares, positions = search(prepare(queries[todo]), asked)
+            found, usable = members[positions], positions >= 0
+            kin = usable & (families[found] == families[todo, None]) if own else ~usable
+            usable &= ~kin
+            order = np.argsort(~usable, axis=1, kind="stable")[:, :k]
+            width = order.shape[1]
+            rows[todo, :width] = np.take_along_axis(np.where(usable, found, -1), order, 1)
+            found_squares = np.where(usable, np.maximum(found_squares, 0), np.inf)
+            squares[todo, :width] = np.take_along_axis(found_squares, order, 1)
+            if asked >= min(len(members), max(MOST_SEARCHED, k + 2)):
+                break
+            todo, asked = todo[kin.sum(axis=1) > asked - k], min(4 * asked, MOST_SEARCHED)
+    return Neighbours(rows, squares / 2 if metric == "cosine" else np.sqrt(squares))
+
+
+def _faiss(base: np.ndarray) -> Search:
+    import faiss
+
+    rows, dimensions = base.shape
+    if rows <= MOST_EXACT:
+        return lambda queries, k: faiss.knn(queries, base, k)
+    index = faiss.index_factory(dimensions, f"IVF{int(2 * rows**0.5)},SQ8")
+    clustering = faiss.extract_index_ivf(index)
+    clustering.cp.max_points_per_centroid, clustering.cp.min_points_per_centroid = 48, 1
+    clustering.nprobe = CELLS_PROBED
+    index.train(base)
+    index.add(base)
+    return lambda queries, k: index.search(queries, k)
+
+
+def _torch(base: np.ndarray, device: Any) -> Search:
+    import torch
+
+    stored = torch.from_numpy(np.require(base, requirements="W")).to(device)
+    lengths = stored.square().sum(dim=1)
+
+    def search(queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        squares, positions = [], []
+        for some in torch.tensor(queries, device=device).split(max(1, 2**27 // len(stored))):
+            best = torch.addmm(lengths, some, stored.T, alpha=-2).topk(k, largest=False)
+            squares.append(best.values + some.square().sum(dim=1, keepdim=True))
+            positions.append(best.indices)
+        return torch.cat(squares).cpu().numpy(), torch.cat(positions).cpu().numpy()
+
+    return search

@@ -1,0 +1,1 @@
+"""The default method: closed-form, leave-one-out classifiers on frozen features."""

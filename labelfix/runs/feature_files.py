@@ -1,0 +1,100 @@
+"""A features file, and the description beside it that ties it to its rows."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from labelfix.atomic import replacing
+from labelfix.data.dataset import Dataset
+from labelfix.errors import InputError
+from labelfix.features.vectors import Extractor, Features
+from labelfix.runs.versions import require_known
+
+FORMAT = 1
+LARGEST_VALUE = 1e15
+"""Sums of squares must fit in float32."""
+
+
+def description_file(file: Path) -> Path:
+    return file.with_name(file.name + ".json")
+
+
+def _digest(vectors: np.ndarray) -> str:
+    return hashlib.sha256(np.ascontiguousarray(vectors).data).hexdigest()
+
+
+def write_features(file: Path, features: Features, dataset: Dataset, view: str) -> None:
+    assert features.extractor
+    description = {
+        "format": FORMAT,
+        "extractor": asdict(features.extractor),
+        "view": view,
+        "vectors_sha256": _digest(features.vectors),
+        "unreadable": features.unreadable,
+        "paths": dataset.paths,
+        "sha256": [key[:16] for key in dataset.hashes],
+    }
+    # The description lands first: if the vectors never follow, its digest gives that away.
+    with replacing(file) as vectors, replacing(description_file(file)) as text:
+        with vectors.open("wb") as stream:
+            np.save(stream, features.vectors)
+        text.write_text(json.dumps(description), encoding="utf-8")
+
+
+def read_features(file: Path, dataset: Dataset) -> Features:
+    vectors = _read_vectors(file, dataset)
+    beside = description_file(file)
+    if not beside.exists():
+        return Features(vectors)
+    again = "Run extract-features on this dataset again."
+    try:
+        description = json.loads(beside.read_bytes())
+        require_known(description["format"], FORMAT, beside)
+        if description["vectors_sha256"] != _digest(vectors):
+            raise InputError(f"{file} has changed since {beside.name} was written. {again}")
+        made_from = zip(description["paths"], description["sha256"], strict=True)
+        for row, (path, key) in enumerate(made_from):
+            here = dataset.hashes[row][:16]
+            # Content decides. Without the images only the name can, as tables spell folders anew.
+            if key != here if key and here else _name(path) != _name(dataset.paths[row]):
+                raise InputError(
+                    f'{file}, row {row + 1}: made from "{path}", but {dataset.source} has a '
+                    f'different image there, "{dataset.paths[row]}". {again}'
+                )
+        unreadable = {int(row): reason for row, reason in description["unreadable"].items()}
+        return Features(vectors, unreadable, Extractor(**description["extractor"]))
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{beside} is damaged. {again}") from error
+
+
+def _name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
+def _read_vectors(file: Path, dataset: Dataset) -> np.ndarray:
+    how = "Save a (rows, dimensions) array with numpy.save, or use extract-features."
+    try:
+        vectors = np.asarray(np.lib.format.open_memmap(file, mode="c"))
+    except FileNotFoundError as error:
+        raise InputError(f"No features file {file}. {how}") from error
+    except ValueError as error:
+        raise InputError(f"{file} is not a whole .npy file of numbers. {how}") from error
+    if vectors.ndim != 2 or not vectors.shape[1] or vectors.dtype.kind not in "fiu":
+        raise InputError(f"{file} holds {vectors.dtype} values of shape {vectors.shape}. {how}")
+    if len(vectors) != len(dataset):
+        raise InputError(
+            f"{file} has {len(vectors):,} rows and {dataset.source} has {len(dataset):,}. "
+            "It needs one for each row, in the same order."
+        )
+    extremes = np.maximum(vectors.max(axis=1).astype(float), -vectors.min(axis=1).astype(float))
+    if len(bad := np.flatnonzero(~(extremes < LARGEST_VALUE))):
+        raise InputError(
+            f'{file}, row {bad[0] + 1} ("{dataset.paths[bad[0]]}"): NaN or an endless value, as in '
+            f"{len(bad):,} rows in all. Extract them again, or leave those rows out of both files."
+        )
+    if vectors.dtype not in (np.float16, np.float32):
+        return vectors.astype(np.float32)
+    return vectors

@@ -1,0 +1,120 @@
+"""Building a run beside its place, so that a failure leaves any earlier run whole."""
+
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from labelfix.errors import InputError
+from labelfix.runs.run import SUMMARY, is_run, read_run
+
+RUNS = Path("labelfix-runs")
+MARKER = ".labelfix-partial"
+"""Shows that a partial folder is ours to clear, and is locked while a command works in it."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    command: str
+    folder: Path
+    """Where the run is built."""
+    target: Path
+    """Where it goes when it is whole."""
+
+    def commit(self) -> None:
+        """Put the run in place, keeping whatever the user added to an earlier one."""
+        aside = _aside(self.target)
+        if self.target.exists():
+            _require_replaceable(self.target, self.command)
+            self.target.rename(aside)
+        self.folder.rename(self.target)
+        with suppress(OSError):  # Windows keeps a locked file
+            (self.target / MARKER).unlink()
+        _finish_swap(self.target)
+
+
+@contextmanager
+def staged(out: str | Path | None, command: str, resume: bool = False) -> Iterator[Stage]:
+    """Yield the stage for a run at `out`. After a failure it is kept only for its checkpoint."""
+    from filelock import FileLock, Timeout
+
+    if resume and out is None:
+        raise InputError("--resume needs the --out of the run to go on with.")
+    target = Path(out).resolve() if out else _fresh(command)
+    stage = Stage(command, target.with_name(target.name + ".partial"), target)
+    if os.environ.get("RANK", "0") != "0":  # under torchrun the first rank owns the folder
+        yield stage
+        return
+    _finish_swap(target)
+    if target.exists():
+        _require_replaceable(target, command)
+    marker = stage.folder / MARKER
+    if stage.folder.exists() and not marker.exists() and any(stage.folder.iterdir()):
+        raise InputError(f"{stage.folder} is in the way and is not labelfix's. Pick another --out.")
+    stage.folder.mkdir(parents=True, exist_ok=True)
+    marker.touch()
+    with ExitStack() as held:
+        try:
+            held.enter_context(FileLock(stage.folder / ".lock", timeout=0))
+        except Timeout as error:
+            raise InputError(
+                f"Another labelfix is writing {target}. Pick another --out."
+            ) from error
+        for file in [] if resume else list(stage.folder.glob("[!.]*")):
+            file.unlink()
+        try:
+            yield stage
+        finally:
+            held.close()
+            (target / ".lock").unlink(missing_ok=True)
+            if stage.folder.exists() and not any(stage.folder.glob("checkpoint*")):
+                shutil.rmtree(stage.folder)
+
+
+def _fresh(command: str) -> Path:
+    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{command}"
+    names = (RUNS / (f"{stem}-{n}" if n > 1 else stem) for n in count(1))
+    return next(p.resolve() for p in names if not p.exists() and not Path(f"{p}.partial").exists())
+
+
+def _aside(target: Path) -> Path:
+    return target.with_name(f".{target.name}.replaced")
+
+
+def _require_replaceable(target: Path, command: str) -> None:
+    if Path.cwd().is_relative_to(target):
+        raise InputError(f"--out {target} holds the working directory. Name a folder of its own.")
+    if target.is_dir() and not any(target.iterdir()):
+        return
+    if not is_run(target):
+        raise InputError(
+            f"{target} exists and is not a run, so it is left alone. Pick another --out."
+        )
+    if (earlier := read_run(target).summary.get("command")) != command:
+        raise InputError(
+            f"{target} is a run of {earlier}, so it is left alone. Pick another --out."
+        )
+
+
+def _finish_swap(target: Path) -> None:
+    """Clear away a replaced run, or bring it back if a kill came before its successor landed."""
+    aside = _aside(target)
+    if not aside.exists():
+        return
+    if not target.exists():
+        aside.rename(target)
+        return
+    summary = aside / SUMMARY
+    ours = set(json.loads(summary.read_bytes())["files"]) if summary.exists() else set()
+    for file in sorted(aside.iterdir(), key=lambda file: file == summary):  # the list goes last
+        if file.name in ours or file.name in (MARKER, ".lock"):
+            file.unlink()
+        else:
+            names = (target / ("earlier-" * n + file.name) for n in count())
+            file.rename(next(name for name in names if not name.exists()))
+    aside.rmdir()

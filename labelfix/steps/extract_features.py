@@ -1,0 +1,49 @@
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from labelfix.data.reading import read_dataset
+from labelfix.errors import InputError
+from labelfix.features.extraction import extract
+from labelfix.runs.feature_files import description_file, write_features
+from labelfix.settings.clean import ExtractFeaturesSettings
+from labelfix.settings.fields import step
+
+
+@dataclass(frozen=True)
+class Extracted:
+    vectors: np.ndarray
+    """(rows, dimensions) float16, as written."""
+    summary: dict[str, Any]
+
+
+@step(ExtractFeaturesSettings)
+def extract_features(settings: ExtractFeaturesSettings) -> Extracted:
+    """Write a feature vector for each row of a dataset, and a description beside them."""
+    out = Path(settings.out)
+    if out.suffix.lower() != ".npy":
+        raise InputError(f"--out must name a .npy file, not {out}.")
+    if out.exists() and not description_file(out).exists():
+        raise InputError(f"{out} exists and extract-features did not write it. Pick another --out.")
+    dataset = read_dataset(
+        Path(settings.data),
+        root=Path(settings.root) if settings.root else None,
+        path_column=settings.path_column,
+        label_column=settings.label_column,
+        labels_required=False,
+    )
+    features = extract(dataset, settings, settings.view)
+    assert features.extractor
+    write_features(out, features, dataset, settings.view)
+    summary = {
+        "out": str(out.absolute()),
+        "rows": len(dataset),
+        "dimensions": features.vectors.shape[1],
+        "view": settings.view,
+        "extractor": asdict(features.extractor),
+        "unreadable": {dataset.paths[row]: why for row, why in features.unreadable.items()},
+        "skipped": dict(dataset.skipped),
+    }
+    return Extracted(features.vectors, summary)

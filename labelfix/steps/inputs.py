@@ -1,0 +1,45 @@
+"""What every step starts from: the dataset and its features."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from labelfix.data.dataset import Dataset
+from labelfix.data.reading import read_dataset
+from labelfix.features.extraction import extract
+from labelfix.features.vectors import Features
+from labelfix.runs.feature_files import read_features
+from labelfix.runs.run import LABELS, is_run, read_run
+from labelfix.settings.common import BackboneSettings, RunSettings
+from labelfix.settings.fields import Location
+
+
+def load_dataset(settings: RunSettings) -> Dataset:
+    """Read DATA. A run brings its original given labels, not its corrections."""
+    source = Path(settings.data)
+    if not is_run(source):
+        return read_dataset(
+            source,
+            root=Path(settings.root) if settings.root else None,
+            path_column=settings.path_column,
+            label_column=settings.label_column,
+            group_column=settings.group_column,
+            group_regex=settings.group_regex,
+            images_required=settings.features is None,
+        )
+    run = read_run(source)
+    dataset = read_dataset(
+        source / LABELS,
+        root=Path(settings.root) if settings.root else None,
+        label_column="given_label",
+        group_column="group" if "group" in run.rows and not settings.group_regex else None,
+        group_regex=settings.group_regex,
+        images_required=False,
+    )
+    return replace(dataset, source=Path(run.summary["data"]), paths=run.rows["path"])
+
+
+def load_features(
+    dataset: Dataset, settings: BackboneSettings, file: Location | None, view: str = "plain"
+) -> Features:
+    """Read the features in `file`, or without one embed the images."""
+    return read_features(Path(file), dataset) if file else extract(dataset, settings, view)

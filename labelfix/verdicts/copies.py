@@ -1,0 +1,81 @@
+"""Copies of one image, and what they mean: duplicates, conflicts and leaks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from labelfix.features.neighbours import nearest, unit
+
+CANDIDATES = 4
+LEAST_CORRELATION = 0.99
+LEAST_DETAIL_CORRELATION = 0.9
+"""Different objects on one backdrop share their shading, and only copies share their edges."""
+LEAST_CONTRAST = 2.0
+"""In grey levels. A flatter thumbnail says nothing about what is in the image."""
+PAIRS_PER_CHUNK = 8192
+
+
+def first_of(*links: np.ndarray) -> np.ndarray:
+    """Merge (rows,) arrays that each point a row at another. Return each group's first row."""
+    rows = np.arange(len(links[0]))
+    first = rows.copy()
+    while True:
+        before = first.copy()
+        for link in links:
+            np.minimum.at(first, link, first)
+            first = np.minimum(first, first[link])
+        first = first[first]
+        if (first == before).all():
+            return first
+
+
+def same_text(keys: Sequence[str]) -> np.ndarray:
+    """Point each row at the first with the same key. An empty key matches nothing."""
+    seen: dict[str, int] = {}
+    return np.array([seen.setdefault(key, row) if key else row for row, key in enumerate(keys)])
+
+
+def find_copies(hashes: Sequence[str], thumbnails: np.ndarray | None, device: str) -> np.ndarray:
+    """Return each row's first copy: the same bytes, or the same picture resized or saved again."""
+    exact = same_text(hashes)
+    if thumbnails is None:
+        return exact
+    rows = np.arange(len(exact))
+    greys = thumbnails.reshape(-1, 32, 32)
+    coarse = greys.reshape(-1, 8, 4, 8, 4).mean(axis=(2, 4), dtype=np.float32).reshape(-1, 64)
+    usable = (exact == rows) & (coarse.std(axis=1) >= LEAST_CONTRAST)
+    coarse -= coarse.mean(axis=1, keepdims=True)
+    found = nearest(coarse, CANDIDATES, among=usable, device=device)
+    links = [exact]
+    for others, distances in zip(found.rows.T, found.distances.T, strict=True):
+        link = rows.copy()
+        close = np.flatnonzero(usable & (distances <= 1 - LEAST_CORRELATION))
+        for some in np.array_split(close, len(close) // PAIRS_PER_CHUNK + 1):
+            same = some[_same_picture(greys[some], greys[others[some]])] if len(some) else some
+            link[same] = others[same]
+        links.append(link)
+    return first_of(*links)
+
+
+def _same_picture(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    def correlation(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        a, b = (unit((x - x.mean(axis=(1, 2), keepdims=True)).reshape(len(x), -1)) for x in (a, b))
+        return np.einsum("ij,ij->i", a, b)
+
+    def detail(x: np.ndarray) -> np.ndarray:
+        around = x[:, :-2, 1:-1] + x[:, 2:, 1:-1] + x[:, 1:-1, :-2] + x[:, 1:-1, 2:]
+        return 4 * x[:, 1:-1, 1:-1] - around
+
+    left, right = left.astype(np.float32), right.astype(np.float32)
+    return (correlation(left, right) >= LEAST_CORRELATION) & (
+        correlation(detail(left), detail(right)) >= LEAST_DETAIL_CORRELATION
+    )
+
+
+def disagree(first: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Mark the rows whose group holds two different values. -1 is no value."""
+    known = values >= 0
+    low, high = np.full(len(first), np.iinfo(int).max), np.full(len(first), -1)
+    np.minimum.at(low, first[known], values[known])
+    np.maximum.at(high, first[known], values[known])
+    return (low < high)[first]
