@@ -1,0 +1,174 @@
+"""Which columns of a table hold the paths, the labels, the splits and the groups."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from labelfix.data.dataset import is_split_name
+from labelfix.data.images import has_image_extension
+from labelfix.data.names import as_label, some
+from labelfix.data.sheets import SAMPLE, Sheet, column_key, read_sheet
+from labelfix.errors import InputError
+
+PATH_KEYS = (
+    "path", "filepath", "imagepath", "imgpath", "filepaths", "filename", "imagefilename", "fname",
+    "file", "imagefile", "image", "img", "imagename", "imgname", "images", "photo", "picture",
+    "imageid", "imgid", "idcode", "id", "name",
+)  # fmt: skip
+# A rank is used only where no earlier one is present. Two columns of one rank are a question.
+LABEL_KEYS = (
+    ("label",),
+    ("class", "classname", "labelname", "category", "categoryname", "choice", "labels", "classes"),
+    ("target", "tag", "tags", "breed", "species", "diagnosis", "dx", "annotation"),
+    ("classid", "labelid", "categoryid", "classindex", "givenlabel", "truelabel"),
+)
+SPLIT_KEYS = ("split", "subset", "set", "dataset")
+_UNLABELLED = {"unlabeled", "unlabelled"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """A sheet, and the part that each of its columns plays."""
+
+    sheet: Sheet
+    path: int
+    label: int | None
+    one_hot: dict[int, str]
+    """Where there is no label column: each class's column, with no name for "Unlabeled"."""
+    split: int | None
+    group: int | None
+
+    def labels(self) -> list[str]:
+        if not self.one_hot:
+            cells = self.sheet.column(self.label)
+            spellings = {cell: as_label(cell) for cell in set(cells)}
+            return [spellings[cell] for cell in cells]
+        labels = []
+        for row, record in enumerate(self.sheet.records):
+            marks = {index: record[index].strip() for index in self.one_hot}
+            if odd := [mark for mark in marks.values() if mark not in _MARKS]:
+                raise InputError(f"{self.sheet.where(row)}: {some(odd)} is neither 0 nor 1.")
+            marked = [name for index, name in self.one_hot.items() if name and _MARKS[marks[index]]]
+            if len(marked) > 1:
+                raise multi_label(self.sheet.where(row), marked)
+            labels.append("".join(marked))
+        return labels
+
+
+_MARKS = {"": False, "0": False, "0.0": False, "1": True, "1.0": True}
+
+
+def multi_label(where: str, labels: list[str]) -> InputError:
+    return InputError(
+        f"{where}: one image has the labels {some(labels)}. This is a multi-label table, and "
+        "labelfix needs one class for each image. Give it a column with one label in each row."
+    )
+
+
+def read_table(
+    file: Path,
+    path_column: str | None = None,
+    label_column: str | None = None,
+    group_column: str | None = None,
+    labels_required: bool = True,
+) -> Table:
+    asked = [name for name in (path_column, label_column) if name and not name.isdecimal()]
+    known = {*PATH_KEYS, *SPLIT_KEYS, *(key for rank in LABEL_KEYS for key in rank)}
+    sheet = read_sheet(file, known | set(map(column_key, asked)))
+    if not sheet.records:
+        raise InputError(f"{file} has no rows. {sheet.seen()}")
+    label = _asked(sheet, label_column, "--label-column")
+    group = _asked(sheet, group_column, "--group-column")
+    path = _asked(sheet, path_column, "--path-column")
+    if path is None:
+        path = _find_path(sheet, [index for index in range(sheet.width) if index != label])
+    split = _find_split(sheet)
+    free = [
+        index
+        for index in range(sheet.width)
+        if index not in (path, split, group) and not _is_index(sheet, index)
+    ]
+    if label is None:
+        label = _find_label(sheet, free, labels_required)
+    one_hot = _find_one_hot(sheet, free) if label is None and labels_required else {}
+    if label == path:
+        raise InputError(f"{file}: the paths cannot be the labels too. {sheet.seen()}")
+    if labels_required and label is None and not one_hot:
+        raise InputError(
+            f"{file}: say which column holds the labels with --label-column. {sheet.seen()}"
+        )
+    return Table(sheet, path, label, one_hot, None if split == label else split, group)
+
+
+def _asked(sheet: Sheet, name: str | None, option: str) -> int | None:
+    if name is None:
+        return None
+    if name in sheet.names:
+        return sheet.names.index(name)
+    if found := sheet.find([column_key(name)]):
+        return found[0]
+    if name.isdecimal() and 1 <= int(name) <= sheet.width:
+        return int(name) - 1
+    raise InputError(f'{sheet.file} has no column "{name}" for {option}. {sheet.seen()}')
+
+
+def _find_path(sheet: Sheet, free: list[int]) -> int:
+    def holds_images(index: int) -> bool:
+        cells = sheet.column(index, SAMPLE)
+        return 2 * sum(map(has_image_extension, cells)) > len(cells)
+
+    named = [index for index in sheet.find(PATH_KEYS) if index in free]
+    images = list(filter(holds_images, free))
+    if both := [index for index in named if index in images]:
+        return both[0]
+    if named and (not images or named[0] in sheet.find(["path"])):
+        return named[0]
+    if len(images) == 1:
+        return images[0]
+    if not sheet.header and not images and sheet.width <= 2:
+        return free[0]
+    raise InputError(
+        f"{sheet.file}: say which column holds the paths with --path-column. {sheet.seen()}"
+    )
+
+
+def _find_split(sheet: Sheet) -> int | None:
+    def holds_splits(index: int) -> bool:
+        return all(map(is_split_name, filter(None, set(sheet.column(index)))))
+
+    if found := sheet.find(SPLIT_KEYS[:1]):
+        return found[0]
+    others = sheet.find(SPLIT_KEYS) if sheet.header else range(2, sheet.width)
+    return next(filter(holds_splits, others), None)
+
+
+def _is_index(sheet: Sheet, index: int) -> bool:
+    """Row numbers from pandas or R, and the empty columns that a spreadsheet leaves."""
+    if sheet.header:
+        key = column_key(sheet.names[index])
+        return key in ("", "index") or key.startswith("unnamed:")
+    cells = sheet.column(index, SAMPLE)
+    numbered = index == 0 and all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
+    return not any(cells) or (numbered and sheet.width > 2)
+
+
+def _find_label(sheet: Sheet, free: list[int], required: bool) -> int | None:
+    if not sheet.header:
+        return free[0] if len(free) == 1 else None
+    for rank in LABEL_KEYS:
+        found = [index for index in sheet.find(rank) if index in free]
+        if len(found) > 1 and required:
+            raise InputError(
+                f"{sheet.file}: {some(sheet.names[index] for index in found)} could each hold "
+                f"the labels. Choose with --label-column. {sheet.seen()}"
+            )
+        if found:
+            return found[0]
+    return None
+
+
+def _find_one_hot(sheet: Sheet, free: list[int]) -> dict[int, str]:
+    marks = all(cell in _MARKS for index in free for cell in sheet.column(index, SAMPLE))
+    if not sheet.header or len(free) < 2 or not marks:
+        return {}
+    names = {index: as_label(sheet.names[index]) for index in free}
+    return {index: "" if name.lower() in _UNLABELLED else name for index, name in names.items()}

@@ -1,0 +1,152 @@
+"""Any image file in, the picture that a viewer would show out."""
+
+import functools
+import io
+import os
+import warnings
+from importlib.util import find_spec
+
+import PIL
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from labelfix.data.limits import MAX_PIXELS
+
+DECODER = f"labelfix 1, Pillow {PIL.__version__}"
+"""All that shapes the pixels, for cache keys. Raise the number when `open_image` changes them."""
+
+EXTENSIONS = frozenset(
+    {"jpg", "jpeg", "jpe", "jfif", "mpo", "png", "apng", "gif", "webp", "avif", "bmp", "dib"}
+    | {"tif", "tiff", "heic", "heif", "jp2", "j2k", "ppm", "pgm", "pbm", "pnm"}
+)
+# Pillow knows many more, among them some that start another program to be read.
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "JPEG2000", "PPM")
+_HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels"
+
+# Pillow's remarks on odd metadata name no file, and MAX_PIXELS replaces its warning on size.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+
+
+class UnreadableImage(Exception):
+    """Its text is the reason, in a few words."""
+
+
+def has_image_extension(name: str) -> bool:
+    stem, _, extension = name.rpartition(".")
+    return bool(stem) and extension.lower() in EXTENSIONS
+
+
+def starts_like_image(file: str) -> bool:
+    """Whether a file whose name does not say so is an image."""
+    try:
+        with Image.open(file, formats=_formats()):
+            return True
+    except Image.DecompressionBombError:
+        return True
+    except Exception:
+        return _start(file)[4:].startswith(_HEIF_BRANDS)
+
+
+def open_image(file: str, side: int | None = None) -> Image.Image:
+    """Return the first frame, upright, in RGB, with white behind anything transparent.
+
+    `side` promises that the caller will shrink the shorter side to that many pixels, which lets
+    a large JPEG be decoded at a fraction of its size.
+    """
+    try:
+        with Image.open(file, formats=_formats()) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            if side:
+                image.draft(None, (side, side))
+            image.load()
+            turn = _UPRIGHT.get(_orientation(image))
+            picture = _as_rgb(image)
+            return picture if turn is None else picture.transpose(turn)
+    except Exception as error:  # decoders fail on damaged bytes with errors of every type
+        raise UnreadableImage(_reason(file, error)) from error
+
+
+@functools.cache
+def _formats() -> tuple[str, ...]:
+    if not find_spec("pillow_heif"):
+        return _FORMATS
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    return (*_FORMATS, "HEIF")
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # damaged metadata is no reason to lose the picture
+        return 1
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode == "F" or image.mode.startswith("I"):
+        return _as_eight_bits(image).convert("RGB")
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _as_eight_bits(image: Image.Image) -> Image.Image:
+    """Scale by the smallest usual range that holds the values, so that brightness keeps meaning.
+
+    Sensors often fill only 10, 12 or 14 of 16 bits. Values in no such range are stretched.
+    """
+    import numpy as np
+
+    values = np.array(image, dtype=np.float32)
+    np.nan_to_num(values, copy=False, nan=0, posinf=0, neginf=0)
+    low, high = float(values.min()), float(values.max())
+    whites = [1] * (image.mode == "F") + [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
+    if low >= 0 and high <= whites[-1]:
+        low, high = 0, next(white for white in whites if high <= white)
+    values -= low
+    values *= 255 / (high - low or 1)
+    return Image.fromarray(values.round(out=values).astype(np.uint8))
+
+
+def _start(file: str) -> bytes:
+    try:
+        with open(file, "rb") as stream:
+            return stream.read(io.DEFAULT_BUFFER_SIZE)
+    except (OSError, ValueError):
+        return b""
+
+
+def _reason(file: str, error: Exception) -> str:
+    if not os.path.isfile(file):
+        return "missing file"
+    if isinstance(error, Image.DecompressionBombError):
+        return _TOO_LARGE
+    if isinstance(error, MemoryError):
+        return "too large for the memory that is left"
+    if isinstance(error, PermissionError):
+        return "no permission to read the file"
+    start = _start(file)
+    if not start:
+        return "empty file"
+    if not isinstance(error, UnidentifiedImageError):
+        return "truncated image" if "truncated" in str(error).lower() else "damaged image"
+    if start[4:].startswith(_HEIF_BRANDS) and "HEIF" not in _formats():
+        return 'HEIC image: pip install "labelfix[heic]" to read it'
+    if b"<html" in start.lower() or b"<!doctype html" in start.lower():
+        return "a web page, not an image"
+    if start.startswith(b"version https://git-lfs"):
+        return "a Git LFS pointer: run git lfs pull"
+    return "damaged, or not an image"

@@ -1,0 +1,8 @@
+"""Limits far above real use, so that a wrong or hostile file is refused before it fills memory."""
+
+MAX_PIXELS = 170_000_000
+MAX_ROWS = 5_000_000
+MAX_CLASSES = 50_000
+MAX_TABLE_BYTES = 2**30
+MAX_CELL = 131_072
+"""The csv module's own limit, which it enforces."""

@@ -1,0 +1,73 @@
+"""Finding the images under a folder, and counting all else that is there."""
+
+import os
+from collections import Counter, deque
+from dataclasses import dataclass, field
+
+from labelfix.data.images import has_image_extension, starts_like_image
+from labelfix.data.limits import MAX_ROWS
+from labelfix.errors import InputError
+
+UNDO_SUFFIX = ".labelfix-undo"
+_SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "lost+found"}
+
+Parts = tuple[str, ...]
+
+
+@dataclass
+class Tree:
+    """Everything is named by the parts of its path below the top, in sorted order."""
+
+    images: list[Parts] = field(default_factory=list)
+    folders: list[Parts] = field(default_factory=list)
+    others: list[Parts] = field(default_factory=list)
+    """Visible files that are not images."""
+    skipped: Counter[str] = field(default_factory=Counter)
+
+
+def walk(top: str) -> Tree:
+    """Follow links, and enter each folder once: by its real name where it has one below `top`."""
+    tree = Tree()
+    real_top = os.path.realpath(top)
+    entered = set()
+    waiting: deque[tuple[str, Parts]] = deque([(top, ())])
+    while waiting:
+        folder, parts = waiting.popleft()
+        real = os.path.realpath(folder)
+        if real in entered or real_top.startswith(os.path.join(real, "")):
+            tree.skipped["link to a folder that is already read"] += 1
+            continue
+        entered.add(real)
+        try:
+            with os.scandir(folder) as listing:
+                entries = {entry.name: entry for entry in listing}
+        except OSError as error:
+            raise InputError(f"Cannot list {folder}: {error.strerror}.") from error
+        if parts and _is_labelfix_folder(parts[-1], entries):
+            tree.skipped["earlier labelfix output"] += 1
+            continue
+        tree.folders.append(parts)
+        for name in sorted(entries):
+            entry = entries[name]
+            if name.startswith(".") or name.lower() in _SYSTEM_NAMES:
+                tree.skipped["hidden or system file"] += 1
+            elif entry.is_symlink() and not os.path.exists(entry.path):
+                tree.skipped["dead link"] += 1
+            elif entry.is_dir():
+                put = waiting.append if entry.is_symlink() else waiting.appendleft
+                put((entry.path, (*parts, name)))
+            elif entry.is_file() and (has_image_extension(name) or starts_like_image(entry.path)):
+                tree.images.append((*parts, name))
+            else:
+                tree.others.append((*parts, name))
+                tree.skipped["not an image"] += 1
+        if len(tree.images) > MAX_ROWS:
+            raise InputError(f"{top} holds more than {MAX_ROWS:,} images. Clean it in parts.")
+    for found in (tree.images, tree.folders, tree.others):
+        found.sort()
+    return tree
+
+
+def _is_labelfix_folder(name: str, entries: dict[str, os.DirEntry[str]]) -> bool:
+    is_run = {"summary.json", "labels.csv", "settings.yaml"} <= entries.keys()
+    return is_run or name == "labelfix-runs" or name.endswith((UNDO_SUFFIX, ".partial"))
