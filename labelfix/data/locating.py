@@ -1,9 +1,11 @@
 """From the paths that a table spells to the files on this machine."""
 
+import operator
 import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 from urllib.parse import unquote
 
 from labelfix.data.images import has_image_extension
@@ -28,7 +30,7 @@ def unanchored(path: str) -> str:
 
 def shared_ending(one: Sequence[str], other: Sequence[str]) -> int:
     """Count the last parts that two paths have in common."""
-    return len(os.path.commonprefix([one[::-1], other[::-1]]))  # type: ignore[type-var]
+    return sum(takewhile(bool, map(operator.eq, reversed(one), reversed(other))))
 
 
 def locate(paths: Sequence[str], root: str, search: bool) -> tuple[list[str], list[bool]]:
