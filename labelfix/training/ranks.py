@@ -1,0 +1,66 @@
+"""The processes that torchrun starts. Without torchrun there is one, and these do nothing."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+
+def rank() -> int:
+    return dist.get_rank() if _joined() else 0
+
+
+def count() -> int:
+    return dist.get_world_size() if _joined() else 1
+
+
+def _joined() -> bool:
+    return dist.is_available() and dist.is_initialized()
+
+
+@contextmanager
+def joined(device: torch.device) -> Iterator[torch.device]:
+    """Join torchrun's other processes, and yield `device`."""
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1 or "LOCAL_RANK" not in os.environ:
+        yield device
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield device
+    finally:
+        leave()
+
+
+def leave() -> None:
+    if _joined():
+        dist.destroy_process_group()
+
+
+def total(tensor: Tensor) -> Tensor:
+    """Sum over the ranks, in place."""
+    if _joined():
+        dist.all_reduce(tensor)
+    return tensor
+
+
+def from_first(tensor: Tensor) -> Tensor:
+    """Overwrite with the first rank's values."""
+    if _joined():
+        dist.broadcast(tensor, 0)
+    return tensor
+
+
+def bytes_from_first(content: bytes, device: torch.device) -> bytes:
+    """Return the first rank's bytes, since other machines may not see its disk."""
+    if not _joined():
+        return content
+    size = int(from_first(torch.tensor(len(content), device=device)))
+    if not size:
+        return b""
+    mine = bytearray(content if rank() == 0 else size)
+    return from_first(torch.frombuffer(mine, dtype=torch.uint8).to(device)).cpu().numpy().tobytes()
