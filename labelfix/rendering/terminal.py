@@ -16,10 +16,10 @@ from labelfix.rendering.console import (
 from labelfix.rendering.suspects import doubted_rows
 from labelfix.rendering.wording import counted, percent
 from labelfix.runs.run import REPORT, Run
+from labelfix.settings.report import WORST_ROWS
 
 MOST_CLASSES = 20
 MOST_PAIRS = 5
-WORST_ROWS = 10
 
 
 def print_run(run: Run, top: int = WORST_ROWS, page: Path | None = None) -> None:

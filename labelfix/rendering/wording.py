@@ -115,9 +115,10 @@ def training_figures(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 
 def apply_advice(summary: Mapping[str, Any], run: str, *options: str) -> Advice:
-    """Return the command that writes a cleaned copy in the working directory."""
+    """Return the command that writes a cleaned copy beside the dataset."""
     data = Path(summary["data"])
-    copy = nearby(f"{data.stem}-cleaned")
+    copy = str(data.parent / f"{data.stem}-cleaned")
+    copy = copy if os.path.isabs(run) else nearby(copy)
     return Advice("Write a cleaned copy", command("apply", run, *options, "--to", copy))
 
 

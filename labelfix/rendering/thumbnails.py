@@ -1,0 +1,47 @@
+"""Small pictures for the page, made once for each image content."""
+
+import hashlib
+import io
+import os
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+from PIL import Image
+
+from labelfix.cache import Store
+from labelfix.data.images import DECODER, UnreadableImage, open_image
+
+QUALITY = 65
+EFFORT = 0
+"""WebP's fastest method."""
+MOST_THREADS = 8
+"""Each holds a decoded image, which for a large PNG is hundreds of megabytes."""
+
+
+def thumbnails(files: Mapping[str, str], side: int) -> dict[str, bytes]:
+    """Return WebP pictures at most `side` px long. Both mappings are keyed by SHA-256.
+
+    A file that is gone, unreadable or no longer that content has no picture.
+    """
+    store = Store("pictures", f"webp {side} {QUALITY} {EFFORT} {DECODER}")
+    pictures = dict(store.get(files))
+    missing = [digest for digest in files if digest not in pictures]
+    with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as pool:
+        drawn = pool.map(lambda digest: _draw(files[digest], digest, side), missing)
+        new = {digest: picture for digest, picture in zip(missing, drawn, strict=True) if picture}
+    store.put(new)
+    return pictures | new
+
+
+def _draw(file: str, digest: str, side: int) -> bytes | None:
+    try:
+        with open(file, "rb") as content:
+            if hashlib.file_digest(content, "sha256").hexdigest() != digest:
+                return None
+        image = open_image(file, side * 3 // 4)  # a photo's shorter side, once it is shrunk
+    except (OSError, UnreadableImage):
+        return None
+    image.thumbnail((side, side), Image.Resampling.BILINEAR)
+    buffer = io.BytesIO()
+    image.save(buffer, "WEBP", quality=QUALITY, method=EFFORT)
+    return buffer.getvalue()
