@@ -1,0 +1,100 @@
+"""What to train and for how long, where the user has not said."""
+
+import math
+
+import numpy as np
+import torch
+
+from labelfix.methods.dulc.networks import PREACT, Architecture
+from labelfix.methods.dulc.objective import Recipe
+from labelfix.settings.common import DEFAULT_BACKBONE
+from labelfix.settings.train_dulc import DulcSettings
+from labelfix.training.augmentation import SMALL_SIDE
+from labelfix.training.plan import Plan, fastest_precision, with_given
+
+ROWS_WORTH_COMPILING = 4_000_000
+"""Rows times epochs. Compiling takes about a minute."""
+
+
+def head_architecture(settings: DulcSettings, dimensions: int) -> Architecture:
+    return Architecture("features", settings.width or 512, dimensions=dimensions)
+
+
+def pixel_architecture(settings: DulcSettings, side: int, device: torch.device) -> Architecture:
+    """`side` is the shorter side of the dataset's typical image."""
+    slow = device.type == "cpu"
+    if settings.from_scratch or settings.backbone == PREACT:
+        size = settings.image_size or int(np.clip(side, 16, SMALL_SIDE if slow else 224))
+        backbone = settings.backbone or (PREACT if size <= SMALL_SIDE else "resnet50")
+    else:
+        size = settings.image_size or (112 if slow else 224)
+        backbone = settings.backbone or DEFAULT_BACKBONE
+    width = settings.width or (16 if slow else 64)
+    return Architecture("pixels", width, backbone=backbone, image_size=size)
+
+
+def is_pretrained(settings: DulcSettings, architecture: Architecture) -> bool:
+    scratch = settings.from_scratch or architecture.backbone == PREACT
+    return architecture.input == "pixels" and not scratch
+
+
+def schedule(
+    settings: DulcSettings,
+    architecture: Architecture,
+    network: torch.nn.Module,
+    rows: int,
+    device: torch.device,
+) -> tuple[Plan, Recipe]:
+    """Return the plan and recipe for `rows` training rows, with the user's settings on top."""
+    if architecture.input == "features":
+        plan, recipe = _head(settings, rows)
+    elif is_pretrained(settings, architecture):
+        plan, recipe = _fine_tuning(settings, network, rows, device)
+    else:
+        plan, recipe = _from_scratch(settings, architecture, rows, device)
+    return plan.overridden(settings), with_given(recipe, settings)
+
+
+def _head(settings: DulcSettings, rows: int) -> tuple[Plan, Recipe]:
+    epochs = settings.epochs or 20
+    batch = int(np.clip(rows // 40, 8, 256))
+    plan = Plan(epochs, batch, 1e-3, ramp_epochs=0.5, weight_decay=0.05, average_decay=0.99)
+    warmup = math.ceil(epochs / 10)
+    return plan, Recipe(warmup, round(0.4 * epochs), mixup=4, balance=1.0, folds=3)
+
+
+def _fine_tuning(
+    settings: DulcSettings, network: torch.nn.Module, rows: int, device: torch.device
+) -> tuple[Plan, Recipe]:
+    slow = device.type == "cpu"
+    wanted = np.clip(15_000 // rows, 3, 6) if slow else np.clip(500_000 // rows, 5, 20)
+    epochs = settings.epochs or int(wanted)
+    batch = int(np.clip(rows // 40, 8, 32 if slow else 128))
+    plan = Plan(epochs, batch, 3e-4, 0.5, weight_decay=0.05, precision=fastest_precision(device))
+    # Transformers lose their pretraining at rates that convolutional networks barely feel.
+    convolutional = any(isinstance(module, torch.nn.BatchNorm2d) for module in network.modules())
+    rate = 1.0 if convolutional else 0.03
+    # The fitted first classifier stands in for warm-up.
+    return plan, Recipe(0, round(0.4 * epochs), mixup=0.5, balance=1.0, backbone_rate=rate)
+
+
+def _from_scratch(
+    settings: DulcSettings, architecture: Architecture, rows: int, device: torch.device
+) -> tuple[Plan, Recipe]:
+    slow = device.type == "cpu"
+    epochs = settings.epochs or (60 if slow else 300)
+    largest = 512 if architecture.image_size <= SMALL_SIDE and not slow else 64
+    batch = settings.batch_size or int(np.clip(rows // 80, 8, largest))
+    plan = Plan(
+        epochs,
+        batch,
+        learning_rate=round(0.2 * math.sqrt(batch / 512), 4),
+        ramp_epochs=epochs / 60,
+        optimizer="sgd",
+        weight_decay=5e-4,
+        average_decay=0.995,
+        precision=fastest_precision(device),
+        compile=device.type == "cuda" and rows * epochs >= ROWS_WORTH_COMPILING,
+    )
+    warmup = min(15, math.ceil(epochs / 4))
+    return plan, Recipe(warmup, round(0.4 * epochs), mixup=0.2 if slow else 1.0, balance=1.0)
