@@ -15,6 +15,8 @@ _FORMULA = re.compile(r"'*(?![+-](?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\Z)[=+\-@\s
 _STRAY_BYTE = re.compile(r"(\\*)([\udc80-\udcff])|(\\+)(?=udc[89a-f][0-9a-f])")
 _SPELLED_BYTE = re.compile(r"(\\+)u(dc[89a-f][0-9a-f])")
 
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+
 
 def protect(text: str) -> str:
     """Return the cell that holds `text`, with an apostrophe in front of a would-be formula."""
@@ -56,9 +58,6 @@ def join_cells(cells: Iterable[str], delimiter: str = ",") -> str:
     return delimiter.join(quoted) or '""'
 
 
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
-
-
 def write_columns(file: Path, columns: Mapping[str, Sequence[str]]) -> None:
     """Write a CSV that is either whole or absent."""
     records = zip(*(map(protect, column) for column in columns.values()), strict=True)
@@ -84,14 +83,16 @@ def read_columns(file: Path) -> dict[str, list[str]]:
 
 def relative_paths(files: Sequence[str], table: Path) -> list[str]:
     """Spell absolute `files` so that a CSV written at `table` finds them."""
-    start = os.path.realpath(table.parent)
+    home = os.path.join(os.path.abspath(table.parent), "")
     prefixes: dict[str, str] = {}
     paths = []
     for file in files:
         folder, _, name = file.rpartition(os.sep)
         if folder not in prefixes:
+            # A ".." leaves the folder that a link leads to, not the one that holds the link.
+            resolve = str if file.startswith(home) else os.path.realpath
             try:
-                prefix = os.path.relpath(folder + os.sep, start)
+                prefix = os.path.relpath(resolve(folder + os.sep), resolve(home))
             except ValueError:  # another drive on Windows
                 prefix = folder
             prefixes[folder] = "" if prefix == "." else prefix.replace(os.sep, "/") + "/"

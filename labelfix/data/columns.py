@@ -22,7 +22,17 @@ LABEL_KEYS = (
     ("classid", "labelid", "categoryid", "classindex", "givenlabel", "truelabel"),
 )
 SPLIT_KEYS = ("split", "subset", "set", "dataset")
+_MARKS = {"": False, "0": False, "0.0": False, "1": True, "1.0": True}
 _UNLABELLED = {"unlabeled", "unlabelled"}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that the user named."""
+
+    path: str | None = None
+    label: str | None = None
+    group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,8 @@ class Table:
 
     sheet: Sheet
     path: int
+    file: int
+    """The column that leads to the images. It differs from `path` only in a run's labels.csv."""
     label: int | None
     one_hot: dict[int, str]
     """Where there is no label column: each class's column, with no name for "Unlabeled"."""
@@ -54,9 +66,6 @@ class Table:
         return labels
 
 
-_MARKS = {"": False, "0": False, "0.0": False, "1": True, "1.0": True}
-
-
 def multi_label(where: str, labels: list[str]) -> InputError:
     return InputError(
         f"{where}: one image has the labels {some(labels)}. This is a multi-label table, and "
@@ -64,21 +73,15 @@ def multi_label(where: str, labels: list[str]) -> InputError:
     )
 
 
-def read_table(
-    file: Path,
-    path_column: str | None = None,
-    label_column: str | None = None,
-    group_column: str | None = None,
-    labels_required: bool = True,
-) -> Table:
-    asked = [name for name in (path_column, label_column) if name and not name.isdecimal()]
+def read_table(file: Path, columns: Columns, labels_required: bool) -> Table:
+    asked = [name for name in (columns.path, columns.label) if name and not name.isdecimal()]
     known = {*PATH_KEYS, *SPLIT_KEYS, *(key for rank in LABEL_KEYS for key in rank)}
     sheet = read_sheet(file, known | set(map(column_key, asked)))
     if not sheet.records:
         raise InputError(f"{file} has no rows. {sheet.seen()}")
-    label = _asked(sheet, label_column, "--label-column")
-    group = _asked(sheet, group_column, "--group-column")
-    path = _asked(sheet, path_column, "--path-column")
+    label = _asked(sheet, columns.label, "--label-column")
+    group = _asked(sheet, columns.group, "--group-column")
+    path = _asked(sheet, columns.path, "--path-column")
     if path is None:
         path = _find_path(sheet, [index for index in range(sheet.width) if index != label])
     split = _find_split(sheet)
@@ -96,7 +99,9 @@ def read_table(
         raise InputError(
             f"{file}: say which column holds the labels with --label-column. {sheet.seen()}"
         )
-    return Table(sheet, path, label, one_hot, None if split == label else split, group)
+    of_run = sheet.find(["givenlabel"]) and sheet.find(["verdict"])
+    located = sheet.find(["file"])[0] if of_run and sheet.find(["file"]) else path
+    return Table(sheet, path, located, label, one_hot, None if split == label else split, group)
 
 
 def _asked(sheet: Sheet, name: str | None, option: str) -> int | None:

@@ -1,6 +1,5 @@
 """The one shape that every input is read into."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,21 +10,6 @@ HELD_OUT = frozenset({"val", "valid", "validation", "dev", "eval", "test", "test
 
 def is_split_name(name: str) -> bool:
     return name.strip().lower() in TRAINING | HELD_OUT
-
-
-@dataclass
-class Listing:
-    """The rows of a folder or a table, before any file is opened. The fields are Dataset's."""
-
-    root: Path
-    paths: list[str] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)
-    found: list[bool] = field(default_factory=list)
-    labels: list[str] = field(default_factory=list)
-    splits: list[str] = field(default_factory=list)
-    groups: list[str] = field(default_factory=list)
-    skipped: Counter[str] = field(default_factory=Counter)
-    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import os
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from labelfix.data.dataset import Listing, is_split_name
+from labelfix.data.dataset import HELD_OUT, is_split_name
+from labelfix.data.listing import Listing
 from labelfix.data.names import as_label, some
 from labelfix.data.walking import Parts, Tree
 from labelfix.errors import InputError
@@ -29,7 +30,7 @@ def labelling_tables(tree: Tree) -> list[Parts]:
 
 
 def list_folder(top: Path, tree: Tree) -> Listing:
-    listing = Listing(top, skipped=Counter(tree.skipped))
+    listing = Listing(top, skipped=Counter(tree.skipped), tree=tree)
     splits = _splits(top, tree.images, listing.notes)
     unlabelled = _unlabelled_folders(splits)
     depth = 1 if splits else 0
@@ -90,5 +91,5 @@ def _unlabelled_folders(splits: dict[str, set[str]]) -> set[Parts]:
         (split, name)
         for split, inside in splits.items()
         for name in inside
-        if len(inside) == 1 and uses[name] == 1 and name.lower() in _NOT_CLASSES
+        if split.lower() in HELD_OUT and uses[name] == 1 and name.lower() in _NOT_CLASSES
     }

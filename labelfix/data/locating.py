@@ -43,11 +43,11 @@ def locate(paths: Sequence[str], root: str, search: bool) -> tuple[list[str], li
     files, found = [], []
     for path in paths:
         file, there = disk.find(path)
-        if not there and ("\\" in path or ":" in path or path[:1] == "/"):
-            for spelling in (path.replace("\\", "/"), unanchored(path)):
-                if (other := disk.find(spelling))[1]:
-                    file, there = other
-                    break
+        if not there and "\\" in path:
+            file, there = disk.find(path.replace("\\", "/"))
+        if not there and (":" in path or path.startswith(("/", "\\"))):
+            below_root = disk.find(unanchored(path))
+            file, there = below_root if below_root[1] else (file, there)
         files.append(file)
         found.append(there)
     if search and not any(found):
@@ -59,8 +59,10 @@ def locate(paths: Sequence[str], root: str, search: bool) -> tuple[list[str], li
 
 def _keys(name: str) -> set[str]:
     """What a table may call a file: its name in any case or Unicode form, or only its stem."""
-    key = folded(name)
-    return {key, key.rpartition(".")[0]} if has_image_extension(key) else {key}
+    keys = {folded(name)}
+    if not name.isprintable():  # bytes that are not UTF-8 come out of a table as Windows-1252
+        keys.add(folded(os.fsencode(name).decode("cp1252", "replace")))
+    return keys | {key.rpartition(".")[0] for key in keys if has_image_extension(key)}
 
 
 def _ambiguous(path: str, choices: list[str]) -> InputError:

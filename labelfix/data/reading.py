@@ -5,11 +5,11 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from labelfix.data.columns import multi_label, read_table
-from labelfix.data.dataset import Dataset, Listing
+from labelfix.data.columns import Columns, multi_label, read_table
+from labelfix.data.dataset import Dataset
 from labelfix.data.folders import labelling_tables, list_folder
-from labelfix.data.hashing import hash_files
 from labelfix.data.limits import MAX_CLASSES
+from labelfix.data.listing import Listing
 from labelfix.data.names import lookalikes, natural_order, some
 from labelfix.data.tables import list_table
 from labelfix.data.walking import Tree, walk
@@ -28,16 +28,46 @@ def read_dataset(
     images_required: bool = True,
 ) -> Dataset:
     """Read a folder of class folders or a table. docs/inputs.md lists the forms they may take."""
+    if group_column and group_regex:
+        raise InputError("Give --group-column or --group-regex, not both.")
+    columns = Columns(path_column, label_column, group_column)
+    listing = list_dataset(source, root, columns, labels_required, images_required)
+    source = Path(os.path.abspath(source))
+    classes = natural_order(listing.labels)
+    if labels_required and not classes:
+        raise InputError(f"{source} has no labels. Is --label-column right?")
+    if labels_required and len(classes) > MAX_CLASSES:
+        raise InputError(f"{source} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")
+    if group_regex:
+        listing.groups = _groups(listing.paths, group_regex)
+    notes = [*listing.notes, *_remarks(source, listing, classes, labels_required)]
+    return Dataset(
+        source=source,
+        root=listing.root,
+        paths=listing.paths,
+        files=listing.files,
+        labels=listing.labels,
+        splits=listing.splits,
+        hashes=listing.hashes(),
+        groups=listing.groups,
+        classes=classes,
+        skipped=dict(sorted(listing.skipped.items())),
+        notes=tuple(notes),
+    )
+
+
+def list_dataset(
+    source: Path, root: Path | None, columns: Columns, labels_required: bool, images_required: bool
+) -> Listing:
+    """Find the rows without reading the images."""
     if not os.path.exists(source):
         raise InputError(f"{source} does not exist. Give a folder of class folders, or a CSV.")
     if root is not None and not os.path.isdir(root):
         raise InputError(f"--root {root} is not a folder.")
-    if group_column and group_regex:
-        raise InputError("Give --group-column or --group-regex, not both.")
     source = Path(os.path.abspath(source))
 
     def list_rows(file: Path) -> Listing:
-        table = read_table(file, path_column, label_column, group_column, labels_required)
+        table = read_table(file, columns, labels_required)
         listing = list_table(table, root, labels_required)
         if images_required and not any(listing.found):
             raise InputError(
@@ -50,45 +80,22 @@ def read_dataset(
         listing = list_rows(source)
     elif tables := labelling_tables(tree := walk(str(source))):
         listing = _joined(source, tree, {t[:-1]: list_rows(source.joinpath(*t)) for t in tables})
-    elif group_column or label_column:
-        option = "--group-column" if group_column else "--label-column"
+    elif columns.group or columns.label:
+        option = "--group-column" if columns.group else "--label-column"
         raise InputError(f"{option} needs a CSV, and {source} is a folder.")
     else:
         listing = list_folder(source, tree)
         _require_class_folders(source, tree, listing, labels_required)
-
-    classes = natural_order(listing.labels)
-    if labels_required and not classes:
-        raise InputError(f"{source} has no labels. Is --label-column right?")
-    if labels_required and len(classes) > MAX_CLASSES:
-        raise InputError(f"{source} has {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")
-    if group_regex:
-        listing.groups = _groups(listing.paths, group_regex)
-    notes = [*listing.notes, *_remarks(source, listing, classes, labels_required)]
-    present = [
-        file if there else "" for file, there in zip(listing.files, listing.found, strict=True)
-    ]
-    return Dataset(
-        source=source,
-        root=listing.root,
-        paths=listing.paths,
-        files=listing.files,
-        labels=listing.labels,
-        splits=listing.splits,
-        hashes=hash_files(present),
-        groups=listing.groups,
-        classes=classes,
-        skipped=dict(sorted(listing.skipped.items())),
-        notes=tuple(notes),
-    )
+    return listing
 
 
 def _joined(top: Path, tree: Tree, parts: dict[tuple[str, ...], Listing]) -> Listing:
     """Make one listing of a folder's own tables, each under the name of its split folder."""
-    whole = Listing(top, skipped=tree.skipped - Counter({"not an image": len(parts)}))
+    whole = Listing(top, skipped=tree.skipped - Counter({"not an image": len(parts)}), tree=tree)
     for folder, part in parts.items():
         whole.paths += ["/".join([*folder, path]) for path in part.paths]
         whole.splits += [split or "".join(folder) for split in part.splits]
+        whole.tables += part.tables
         whole.files += part.files
         whole.found += part.found
         whole.labels += part.labels
@@ -100,14 +107,14 @@ def _joined(top: Path, tree: Tree, parts: dict[tuple[str, ...], Listing]) -> Lis
 
 
 def _require_class_folders(top: Path, tree: Tree, listing: Listing, labels_required: bool) -> None:
+    tables = [name for name, *below in tree.others if not below and name.lower().endswith(".csv")]
     if not listing.paths:
-        tables = [name for name, *below in tree.others if not below and name.endswith(".csv")]
         hint = f"Did you mean {top / tables[0]}?" if tables else "Give a folder of class folders."
         raise InputError(f"{top} holds no images. {hint}")
     classes = set(listing.labels) - {""}
     if not labels_required or len(classes) > 1:
         return
-    if tables := [name for name, *below in tree.others if not below and name.endswith(".csv")]:
+    if tables:
         raise InputError(
             f"{top} has {'one class folder' if classes else 'no class folders'}. If the labels "
             f"are in a table, such as {some(tables)}, give that file instead of the folder."

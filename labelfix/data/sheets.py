@@ -20,6 +20,7 @@ from labelfix.errors import InputError
 
 SAMPLE = 200
 """The records that decide the delimiter and the header."""
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _END = "\uffff"
 _MARKS = {
     codecs.BOM_UTF8: "utf_8",
@@ -145,7 +146,9 @@ def _decode(file: Path) -> tuple[str, str, bytes]:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from error
     if max(content.count(b"\n"), content.count(b"\r")) > MAX_ROWS + 1:
         raise InputError(f"{file} has more than {MAX_ROWS:,} rows. Use it in parts.")
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    # The first encoding that fits wins. Given a real sample to judge, the library takes some
+    # short tables in UTF-8 for Windows-1252, because file names do not look like prose.
+    match = from_bytes(content, steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS).best()
     if match is None or "\0" in str(match):
         raise InputError(f"{file} is not a table in plain text. Save it as CSV in UTF-8.")
     mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")

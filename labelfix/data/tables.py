@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from labelfix.data.columns import Table, multi_label
-from labelfix.data.dataset import Listing
+from labelfix.data.listing import Listing
 from labelfix.data.locating import locate
 from labelfix.errors import InputError
 
@@ -24,13 +24,15 @@ def list_table(table: Table, root: Path | None, labels_required: bool) -> Listin
         _refuse_lists(table, labels, counts)
     paths = spelled = sheet.column(table.path)
     start = root or sheet.file.parent
-    if sheet.find(["givenlabel"]) and sheet.find(["verdict"]) and (own := sheet.find(["file"])):
-        spelled = sheet.column(own[0])
+    if table.file != table.path:
+        spelled = sheet.column(table.file)
         start = root or _root_of_run(sheet.file.parent)
     start = Path(os.path.abspath(start))
     files, found = locate(spelled, str(start), search=root is not None)
     splits, groups = sheet.column(table.split), sheet.column(table.group)
-    return Listing(start, paths, files, found, labels, splits, groups, Counter(sheet.skipped))
+    return Listing(
+        start, paths, files, found, labels, splits, groups, Counter(sheet.skipped), tables=[table]
+    )
 
 
 def _root_of_run(folder: Path) -> Path:

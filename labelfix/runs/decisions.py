@@ -34,6 +34,8 @@ class Decisions:
     labels: dict[int, str] = field(default_factory=dict)
     dropped: set[int] = field(default_factory=set)
     unmatched: list[Decision] = field(default_factory=list)
+    by_path: set[int] = field(default_factory=set)
+    """The rows that a decision names by their path, not only by their content."""
 
 
 def read_decisions(file: Path) -> list[Decision]:
@@ -65,10 +67,9 @@ def match_decisions(
 
     `images`, the rows' absolute files, lets a path be relative to the decisions file as well.
     """
-    result = Decisions()
     stated = [(decision, file) for file in files for decision in read_decisions(Path(file))]
     if not stated:
-        return result
+        return Decisions()
     spelled = list(map(_plain, paths))
     by_hash, by_path, by_image = _rows_by(hashes), _rows_by(spelled), _rows_by(images)
 
@@ -83,6 +84,7 @@ def match_decisions(
     # Copies share a hash, and one may be kept while another is dropped. So a decision whose file
     # has moved takes only the copy that its path fits best, among those no other decision names.
     taken = {row for rows in matched for row in rows}
+    result = Decisions(by_path=set(taken))
     lost = dict.fromkeys(
         (decision.sha256, _plain(decision.path))
         for (decision, _), rows in zip(stated, matched, strict=True)
