@@ -21,9 +21,13 @@ COLOURS = {
 }
 
 
+def one_line(words: str) -> str:
+    return printable(words).replace("\n", "\\n")
+
+
 def text(words: str, style: str = "") -> Text:
     """Return one line that Rich reads no markup in, and the terminal no control codes."""
-    return Text(printable(words).replace("\n", "\\n"), style=style)
+    return Text(one_line(words), style=style)
 
 
 def print_line(*parts: Text | str) -> None:

@@ -21,7 +21,7 @@ LEAST_BYTES = 2_000_000
 """Left for suspects, however many earlier decisions the page must carry."""
 MOST_SUSPECTS = 2_000
 """A long sitting. Each further suspect costs up to seven thumbnails on the way to the answer."""
-SUSPECT_SIDE, SIMILAR_SIDE = 192, 96
+SUSPECT_SIDE, SIMILAR_SIDE = 224, 96
 SIMILAR_SHOWN = 6
 BATCH = 100
 
@@ -91,7 +91,7 @@ def _suspect(run: Run, row: int, copies: list[int]) -> dict[str, Any]:
         "suggested": cell["suggested_label"],
         "error": float(cell["error_probability"]) if cell["error_probability"] else None,
         "confidence": float(cell["confidence"]) if cell["confidence"] else None,
-        "flags": cell["flags"].split(";") if cell["flags"] else [],
+        "flags": [flag for flag in [*cell["flags"].split(";"), cell.get("gate") and "new"] if flag],
         "link": Path(run.files[row]).as_uri() if cell["sha256"] else "",
         "copies": copies,
         "similar": [other for other in nearest if other >= 0 and other not in copies][

@@ -28,9 +28,10 @@ def write_page(run: Run, target: Path, skip: int = 0) -> None:
     decided = ("--decisions", "decisions.csv")
     learn = wording.command("clean", folder, *decided)
     classes = sorted(summary["per_class"], key=lambda entry: -(entry["estimated_error_rate"] or 0))
+    data = Path(summary["data"])
     assets = files(__package__) / "assets"
     page = _template().render(
-        name=Path(summary["data"]).name,
+        name=f"{data.parent.name}/{data.name}" if data.suffix else data.name,
         summary=summary,
         trust=wording.trust(summary, folder),
         matrix=_matrix(run),

@@ -16,7 +16,10 @@ def doubted_rows(rows: Rows) -> list[int]:
 
 
 def suspect_rows(rows: Rows) -> list[int]:
-    """Return the doubted rows, then the other undecided ones with a flag, then the unchecked."""
+    """Return the doubted rows, then the other undecided ones with a flag, then the unchecked.
+
+    New rows that `check` doubts come before them all.
+    """
     verdicts, flags = rows["verdict"], rows["flags"]
     others = [
         row
@@ -25,4 +28,8 @@ def suspect_rows(rows: Rows) -> list[int]:
         and (flags[row] or verdict == "unchecked")
         and not rows["decision"][row]
     ]
-    return doubted_rows(rows) + sorted(others, key=lambda row: not flags[row])
+    marks = enumerate(rows.get("gate", ()))
+    named = [row for row, mark in marks if mark == "doubted" and not rows["decision"][row]]
+    named.sort(key=lambda row: -float(rows["error_probability"][row]))
+    others.sort(key=lambda row: not flags[row])
+    return list(dict.fromkeys(named + doubted_rows(rows) + others))

@@ -87,7 +87,9 @@ def _print_worst(run: Run, top: int) -> None:
     rows, doubted = run.rows, doubted_rows(run.rows)
     worst = [
         (
-            *(rows[name][row] for name in ("path", "given_label", "suggested_label")),
+            rows["path"][row],
+            rows["given_label"][row],
+            rows["suggested_label"][row],
             percent(float(rows["error_probability"][row])),
             text(rows["verdict"][row], COLOURS[rows["verdict"][row]]),
         )

@@ -11,7 +11,9 @@ from PIL import Image
 from labelfix.cache import Store
 from labelfix.data.images import DECODER, UnreadableImage, open_image
 
-QUALITY = 65
+QUALITY = 70
+TINY_SIDE, TINY_QUALITY = 64, 92
+"""A tiny image is shown enlarged, and has no detail to spare."""
 EFFORT = 0
 """WebP's fastest method."""
 MOST_THREADS = 8
@@ -23,7 +25,9 @@ def thumbnails(files: Mapping[str, str], side: int) -> dict[str, bytes]:
 
     A file that is gone, unreadable or no longer that content has no picture.
     """
-    store = Store("pictures", f"webp {side} {QUALITY} {EFFORT} {DECODER}")
+    store = Store(
+        "pictures", f"webp {side} {QUALITY} {TINY_SIDE} {TINY_QUALITY} {EFFORT} {DECODER}"
+    )
     pictures = dict(store.get(files))
     missing = [digest for digest in files if digest not in pictures]
     with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as pool:
@@ -43,5 +47,6 @@ def _draw(file: str, digest: str, side: int) -> bytes | None:
         return None
     image.thumbnail((side, side), Image.Resampling.BILINEAR)
     buffer = io.BytesIO()
-    image.save(buffer, "WEBP", quality=QUALITY, method=EFFORT)
+    quality = TINY_QUALITY if max(image.size) <= TINY_SIDE else QUALITY
+    image.save(buffer, "WEBP", quality=quality, method=EFFORT)
     return buffer.getvalue()

@@ -83,7 +83,7 @@ def trust(summary: Mapping[str, Any], run: str) -> Trust:
     """Say how far to believe a run, and what to try where that is not far."""
     grade, score = summary["separation"]["grade"], summary["separation"]["score"]
     text = {
-        "good": "The classes separate well ({}), so the verdicts can be relied on.",
+        "good": "The classes separate well ({}), so the verdicts rest on good evidence.",
         "fair": "The classes overlap in places ({}). Look at the pictures before you apply.",
         "poor": "The classes separate poorly ({}), so little was changed, and there may be many "
         "more wrong labels than estimated.",

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from labelfix.data.columns import read_table
+from labelfix.data.columns import Columns, read_table
 from labelfix.data.names import some
 from labelfix.errors import InputError
 from labelfix.runs.run import Run
@@ -59,7 +59,7 @@ def _share(part: int, whole: int) -> float | None:
 
 def _truth_of_each_row(run: Run, file: Path) -> list[str]:
     """Match by the file that a path leads to, then by the path as it is spelled."""
-    table = read_table(file)
+    table = read_table(file, Columns(), labels_required=True)
     if true_label := table.sheet.find(["truelabel"]):
         table = replace(table, label=true_label[0])
     paths, labels = table.sheet.column(table.path), table.labels()

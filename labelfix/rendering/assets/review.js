@@ -1,6 +1,6 @@
 // The grid: filters, the cursor, and what each key and button does.
 
-const CARDS_AT_A_TIME = 120;
+const CARDS_AT_A_TIME = 60;
 const byId = (id) => document.getElementById(id);
 const grid = byId("grid");
 const detail = byId("detail");
@@ -185,6 +185,12 @@ const nearEnd = new IntersectionObserver(([end]) => {
   nearEnd.unobserve(end.target);
   nearEnd.observe(end.target);
 }, { rootMargin: "1200px" });
+
+// A dataset's pictures mostly share one shape, so the frames take that of the first.
+grid.addEventListener("load", ({ target }) => {
+  const shape = Math.min(Math.max(target.naturalWidth / target.naturalHeight, 1), 1.5);
+  document.body.style.setProperty("--shape", shape);
+}, { capture: true, once: true });
 
 fillFilters();
 setFilters({});

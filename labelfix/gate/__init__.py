@@ -1,0 +1,1 @@
+"""The CI gate: baselines, the test of new rows, and the rules."""

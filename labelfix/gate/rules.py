@@ -1,0 +1,168 @@
+"""The gate's checks, on the whole dataset or on the rows that a baseline lacks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from labelfix.gate import new_rows
+from labelfix.gate.outcome import Check, Finding, Outcome, Status
+from labelfix.rendering.wording import FLAG_MEANINGS, counted, percent
+from labelfix.settings.check import MAX_ERROR_RATE, CheckSettings
+from labelfix.verdicts.judgement import Judgement
+from labelfix.verdicts.study import Study
+
+SIGNIFICANCE = 0.05
+MOST_UNCHECKED = 0.5
+MOST_CLASSES_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Gate:
+    study: Study
+    judgement: Judgement
+    settings: CheckSettings
+    new: np.ndarray | None
+    """(rows,): which rows the baseline lacks, or None without one."""
+
+    def outcome(self) -> Outcome:
+        settings = self.settings
+        checks = [self._readable(), self._judgeable()]
+        able = all(check.status == "passed" for check in checks)
+        limit = settings.max_error_rate
+        if limit is None and (settings.baseline or not settings.write_baseline):
+            limit = MAX_ERROR_RATE
+        if able and limit is not None:
+            checks.append(self._rate(limit))
+        if able and settings.max_class_error_rate is not None:
+            checks.append(self._class_rates(settings.max_class_error_rate))
+        checks += map(self._fault, dict.fromkeys(settings.fail_on))
+        return Outcome(checks, None if self.new is None else int(self.new.sum()))
+
+    @cached_property
+    def doubted(self) -> np.ndarray:
+        """(rows,): which rows in scope are probably wrong."""
+        doubted = self._errors > 0.5
+        if self.new is None:
+            doubted |= self._checked & np.isin(self.judgement.verdicts, ["relabel", "review"])
+        return doubted
+
+    @cached_property
+    def _scope(self) -> np.ndarray:
+        """(rows,): the rows to judge. A person who drops a row has dealt with it."""
+        scope = np.ones(len(self.study.dataset), bool) if self.new is None else self.new.copy()
+        scope[list(self.study.decisions.dropped)] = False
+        return scope
+
+    @cached_property
+    def _checked(self) -> np.ndarray:
+        return self._scope & ~np.isnan(self.judgement.error_probability)
+
+    @cached_property
+    def _errors(self) -> np.ndarray:
+        """(rows,) error probabilities, zero for rows that are unchecked or out of scope."""
+        errors = np.where(self._checked, self.judgement.error_probability, 0).astype(np.float64)
+        if self.new is not None:
+            open_rows = self._checked & ~self.study.labels.decided
+            whole_rate = float(np.nanmean(self.judgement.error_probability))
+            errors[open_rows] = new_rows.error_probabilities(errors[open_rows], whole_rate)
+        return errors
+
+    def _rows(self, count: int) -> str:
+        return counted(count, "row" if self.new is None else "new row")
+
+    def _readable(self) -> Check:
+        unreadable = np.flatnonzero(self._scope & ~self.study.labels.readable).tolist()
+        rows, limit = int(self._scope.sum()), self.settings.max_unreadable
+        message = f"{len(unreadable):,} of {self._rows(rows)} could not be read"
+        findings = tuple(self._finding(row, self.study.unreadable[row]) for row in unreadable)
+        if len(unreadable) > limit * rows:
+            message += f", above the limit of {_exactly(limit)} (--max-unreadable)."
+            return Check("readable files", "undecided", message, findings)
+        return Check("readable files", "passed", message + ".", findings)
+
+    def _judgeable(self) -> Check:
+        separation = self.judgement.separation
+        readable = self._scope & self.study.labels.readable
+        unchecked = np.flatnonzero(readable & ~self._checked).tolist()
+        status: Status = "passed"
+        message = f"Class separation is {separation.grade} (score {separation.score:.2f} of 1)."
+        if separation.grade == "poor" and (self._checked & ~self.study.labels.decided).any():
+            status = "undecided"
+            message += " These features cannot tell wrong labels from right ones."
+        if unchecked:
+            message += f" {self._rows(len(unchecked))} had no label, or too small a class to judge."
+        if len(unchecked) > MOST_UNCHECKED * readable.sum():
+            status = "undecided"
+        findings = tuple(self._finding(row, self.judgement.reasons[row]) for row in unchecked)
+        return Check("evidence", status, message, findings)
+
+    def _rate(self, limit: float) -> Check:
+        rows, wrong = int(self._checked.sum()), float(self._errors.sum())
+        if self.new is None:
+            rate = self.judgement.error_rate
+            failed = rate > limit
+            low, high = (percent(end, 2) for end in self.judgement.interval)
+            message = f"An estimated {percent(rate, 2)} of labels are wrong ({low} to {high}), "
+            message += f"{'above' if failed else 'within'} the limit of {_exactly(limit)}."
+        elif not rows:
+            failed, message = False, "There is no new label to judge."
+        else:
+            chance = new_rows.p_value(wrong, rows, limit)
+            failed = chance < SIGNIFICANCE
+            message = (
+                f"Estimated wrong labels: {wrong:,.1f} in {self._rows(rows)} "
+                f"({percent(wrong / rows)}), {'' if failed else 'not '}significantly above the "
+                f"limit of {_exactly(limit)} (p = {chance:.2g})."
+            )
+        return Check("error rate", _status(failed), message, self._wrong_labels(self.doubted))
+
+    def _class_rates(self, limit: float) -> Check:
+        classes, labels = self.study.dataset.classes, self.study.dataset.labels
+        index = {name: number for number, name in enumerate(classes)}
+        given = np.array([index.get(label, -1) for label in labels])
+        counts = self._checked & (given >= 0)
+        sizes = np.bincount(given[counts], minlength=len(classes))
+        wrong = np.bincount(given[counts], self._errors[counts], len(classes))
+        rates = wrong / np.maximum(sizes, 1)
+        above = [int(c) for c in np.argsort(-rates, kind="stable") if rates[c] > limit]
+        if self.new is not None:  # one test for each class, so Bonferroni's correction
+            level = SIGNIFICANCE / max(int(np.count_nonzero(sizes)), 1)
+            above = [c for c in above if new_rows.p_value(wrong[c], sizes[c], limit) < level]
+        named = [f'"{classes[c]}" at {percent(rates[c])}' for c in above[:MOST_CLASSES_NAMED]]
+        if len(above) > len(named):
+            named.append(f"{len(above) - len(named):,} more")
+        how = "above" if self.new is None else "significantly above"
+        rule = f"{how} the limit of {_exactly(limit)}"
+        message = f"Classes {rule}: {', '.join(named)}." if above else f"No class is {rule}."
+        findings = self._wrong_labels(self.doubted & np.isin(given, above))
+        return Check("class error rates", _status(bool(above)), message, findings)
+
+    def _fault(self, fault: str) -> Check:
+        flag = fault.removesuffix("s")
+        marked = self.judgement.flags[flag]
+        rows = np.flatnonzero(marked & self._scope & ~self.study.labels.decided).tolist()
+        message = f"{self._rows(len(rows))} flagged {flag}: {FLAG_MEANINGS[flag]}."
+        findings = tuple(self._finding(row, FLAG_MEANINGS[flag]) for row in rows)
+        return Check(fault, _status(bool(rows)), message if rows else "None found.", findings)
+
+    def _finding(self, row: int, problem: str) -> Finding:
+        return Finding(self.study.dataset.paths[row], self.study.dataset.labels[row], problem)
+
+    def _wrong_labels(self, marked: np.ndarray) -> tuple[Finding, ...]:
+        dataset, labels, judgement = self.study.dataset, self.study.labels, self.judgement
+        findings = []
+        for row in sorted(np.flatnonzero(marked).tolist(), key=lambda row: -self._errors[row]):
+            path, given, error = dataset.paths[row], dataset.labels[row], float(self._errors[row])
+            likeliest = judgement.candidates[row, np.argsort(-judgement.posterior[row])]
+            other = next(labels.classes[c] for c in likeliest if labels.classes[c] != given)
+            findings.append(Finding(path, given, f"looks like {other}", other, round(error, 5)))
+        return tuple(findings)
+
+
+def _status(failed: bool) -> Status:
+    return "failed" if failed else "passed"
+
+
+def _exactly(limit: float) -> str:
+    return f"{limit * 100:g}%"

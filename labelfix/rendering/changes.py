@@ -1,0 +1,83 @@
+"""What apply and undo did, in the terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from labelfix.rendering.console import print_advice, print_heading, print_line, print_table, text
+from labelfix.rendering.wording import Advice, command, counted, nearby
+
+MOST_CHANGES = 10
+MOST_PLANNED = 100
+MOST_LEFT_ALONE = 20
+
+
+def print_applied(summary: Mapping[str, Any]) -> None:
+    changes, planned = summary["changes"], summary["dry_run"]
+    relabelled, out = counted(summary["relabelled"], "row"), nearby(summary["out"])
+    if planned:
+        headline = f"Would relabel {relabelled} and drop {summary['dropped']:,}."
+        print_line(text(headline, "bold"), " This is a dry run: nothing was changed.")
+    elif changes or not summary["in_place"]:
+        headline = f"Relabelled {relabelled} and dropped {summary['dropped']:,}."
+        print_line(text(headline, "bold"), f" {out} has {counted(summary['rows'], 'row')}.")
+    else:
+        print_line(text("Nothing to change.", "bold"))
+    if summary["chosen_by"]["person"]:
+        print_line(
+            "A person chose {person:,}, and labelfix {labelfix:,}.".format(**summary["chosen_by"])
+        )
+    if summary["already_done"]:
+        print_line(f"Made by an earlier apply: {counted(summary['already_done'], 'change')}.")
+    if summary["awaiting_review"]:
+        waiting = counted(summary["awaiting_review"], "row")
+        print_line(f"Left as given until a person decides: {waiting} marked review.")
+
+    shown = changes[: MOST_PLANNED if planned else MOST_CHANGES]
+    title = "Changes"
+    if len(shown) < len(changes):
+        title += f" ({len(shown)} of {len(changes):,}; --json lists them all)"
+    rows = [
+        (
+            c["old_path"],
+            c["old_label"],
+            c["label"] or text("dropped", "red"),
+            c["chosen_by"],
+            c["reason"],
+        )
+        for c in shown
+    ]
+    print_table(title, ["Path", "Was", "Becomes", "Chosen by", "Why"], rows)
+    unmatched = [
+        {"path": decision["path"] or decision["sha256"], "reason": "the decision matches no row"}
+        for decision in summary["unmatched_decisions"]
+    ]
+    _print_left_alone(summary["left_alone"] + unmatched)
+
+    if summary["changes_file"]:
+        print_heading("Next")
+        print_line(" Every change is listed in:")
+        print_line("   ", text(nearby(summary["changes_file"]), "cyan"))
+        if summary["in_place"]:
+            print_advice([Advice("Take it all back", command("undo", out))])
+
+
+def print_undone(summary: Mapping[str, Any]) -> None:
+    data = nearby(summary["data"])
+    if not summary["undone"]:
+        print_line(f"Nothing to undo: no journal of an apply --in-place lies beside {data}.")
+        return
+    what = f"{counted(summary['relabelled'], 'relabel')} and {counted(summary['dropped'], 'drop')}"
+    verb = "Would take back" if summary["dry_run"] else "Took back"
+    but = ", but for the files below" if summary["left_alone"] else ""
+    print_line(text(f"{verb} {what} in {data}{but}.", "bold"))
+    _print_left_alone([{**left, "path": nearby(left["path"])} for left in summary["left_alone"]])
+    if summary["kept"]:
+        print_line(f"The journal and its files are kept in {nearby(summary['kept'])}")
+    if left := summary["applies_left"]:
+        print_line(f"Run undo again for {counted(left, 'earlier apply', 'earlier applies')}.")
+
+
+def _print_left_alone(entries: list[dict[str, str]]) -> None:
+    more = f"; {MOST_LEFT_ALONE} shown, --json lists them all" * (len(entries) > MOST_LEFT_ALONE)
+    rows = [(entry["path"], entry["reason"]) for entry in entries[:MOST_LEFT_ALONE]]
+    print_table(f"Left alone ({len(entries):,}{more})", ["Path", "Why"], rows)

@@ -1,0 +1,39 @@
+"""Settings of check."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from labelfix.settings.common import RunSettings
+from labelfix.settings.fields import Location, option
+
+MAX_ERROR_RATE = 0.02
+Fault = Literal["leaks", "conflicts"]
+
+
+@dataclass(frozen=True)
+class CheckSettings(RunSettings):
+    max_error_rate: float | None = option(
+        None,
+        f"Fail above this share of wrong labels. By default {MAX_ERROR_RATE}, except when "
+        "writing a first baseline, which accepts the labels as they are.",
+        least=0,
+        most=1,
+    )
+    max_class_error_rate: float | None = option(
+        None, "Also fail above this share of wrong labels in any one class.", least=0, most=1
+    )
+    fail_on: list[Fault] | tuple[Fault, ...] = option(
+        (), "Also fail on these faults; separate several with commas."
+    )
+    max_unreadable: float = option(
+        0.05, "Exit 2 above this share of unreadable files.", least=0, most=1
+    )
+    baseline: Location | None = option(None, "Judge only rows that are not in this file.")
+    write_baseline: Location | None = option(
+        None, "Record the rows in this file; with --baseline, only on a pass.", saved=False
+    )
+    junit: Location | None = option(None, "Write JUnit XML to this file.", saved=False)
+    markdown: Location | None = option(None, "Write a Markdown summary to this file.", saved=False)
+    out: Location | None = option(
+        None, "Keep a run, with its pictures, in this folder. By default none.", saved=False
+    )

@@ -1,0 +1,106 @@
+import os
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from labelfix import __version__
+from labelfix.data.dataset import Dataset
+from labelfix.errors import InputError
+from labelfix.gate import baseline
+from labelfix.gate.rules import Gate
+from labelfix.rendering.gate import junit, markdown
+from labelfix.runs.models import write_model
+from labelfix.runs.run import FORMAT
+from labelfix.runs.staging import staged
+from labelfix.runs.writing import summarise
+from labelfix.settings.check import CheckSettings
+from labelfix.settings.fields import flag, step
+from labelfix.steps.inputs import load_dataset, load_features
+from labelfix.steps.judging import finish, probe, require_classes, study
+from labelfix.verdicts.judgement import Judgement
+from labelfix.verdicts.study import Study
+
+
+@dataclass(frozen=True)
+class Checked:
+    summary: dict[str, Any]
+    """A run's summary, with `passed`, and the checks under `gate`."""
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.summary["passed"])
+
+    @property
+    def exit_code(self) -> int:
+        return int(self.summary["gate"]["exit_code"])
+
+
+@step(CheckSettings)
+def check(settings: CheckSettings) -> Checked:
+    """Judge a dataset against limits. A gate that fails is a result, not an exception."""
+    known = baseline.read_baseline(Path(settings.baseline)) if settings.baseline else None
+    if settings.write_baseline:
+        baseline.require_replaceable(Path(settings.write_baseline))
+    with staged(settings.out, "check") if settings.out else nullcontext() as stage:
+        dataset = load_dataset(settings)
+        require_classes(dataset)
+        _require_own_files(settings, dataset)
+        studied = study(dataset, load_features(dataset, settings, settings.features), settings)
+        judgement, model = probe(studied)
+        new = (
+            None if known is None else np.array([e not in known for e in baseline.entries(dataset)])
+        )
+        gate = Gate(studied, judgement, settings, new)
+        outcome = gate.outcome()
+        passed = outcome.status == "passed"
+
+        # Rows that failed against one baseline must not slip into the next.
+        written = settings.write_baseline if passed or known is None else None
+        where = os.path.abspath(written) if written else None
+        extra = {"passed": passed, "gate": {**outcome.as_json(), "baseline_written": where}}
+        if stage:
+            write_model(stage.folder, model)
+            summary = finish(stage, studied, judgement, settings, _marks(gate), extra).summary
+        else:
+            summary = _summary(studied, judgement) | extra
+    if written:
+        baseline.write_baseline(Path(written), dataset)
+    for file, render in ((settings.junit, junit), (settings.markdown, markdown)):
+        if file:  # written in place, as it may be a pipe or a file that a CI service holds open
+            Path(file).parent.mkdir(parents=True, exist_ok=True)
+            Path(file).write_text(render(summary), encoding="utf-8")
+    return Checked(summary)
+
+
+def _require_own_files(settings: CheckSettings, dataset: Dataset) -> None:
+    """Refuse to write a report over an input, or over the other report."""
+    if not (settings.junit or settings.markdown):
+        return
+    named = [settings.features, settings.weights, settings.config, *settings.decisions]
+    named += [settings.baseline, settings.write_baseline, dataset.source]
+    taken = {os.path.realpath(file) for file in named if file}.union(dataset.files)
+    for name in ("junit", "markdown"):
+        if file := getattr(settings, name):
+            if {os.path.realpath(file), os.path.abspath(file)} & taken or file.is_dir():
+                raise InputError(f"{flag(name)} {file} is in use. Name a file of its own.")
+            taken.add(os.path.realpath(file))
+
+
+def _marks(gate: Gate) -> dict[str, list[str]]:
+    """Return the run's `gate` column, by which its page puts the doubted new rows first."""
+    if gate.new is None:
+        return {}
+    return {"gate": np.select([gate.doubted, gate.new], ["doubted", "new"], "").tolist()}
+
+
+def _summary(studied: Study, judgement: Judgement) -> dict[str, Any]:
+    names = np.array([*studied.labels.classes, ""], dtype=object)
+    rows = {
+        "verdict": judgement.verdicts.tolist(),
+        "suggested_label": names[judgement.suggested].tolist(),
+    }
+    head = {"format": FORMAT, "version": __version__, "command": "check"}
+    return head | summarise(studied, judgement, rows)
