@@ -10,6 +10,7 @@ from labelfix.errors import InputError
 
 UNDO_SUFFIX = ".labelfix-undo"
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "lost+found"}
+_RUN_FILES = {"summary.json", "labels.csv", "settings.yaml"}
 
 Parts = tuple[str, ...]
 
@@ -43,13 +44,13 @@ def walk(top: str) -> Tree:
                 entries = {entry.name: entry for entry in listing}
         except OSError as error:
             raise InputError(f"Cannot list {folder}: {error.strerror}.") from error
-        if parts and _is_labelfix_folder(parts[-1], entries):
+        if parts and (_is_ours(parts[-1]) or entries.keys() >= _RUN_FILES):
             tree.skipped["earlier labelfix output"] += 1
             continue
         tree.folders.append(parts)
         for name in sorted(entries):
             entry = entries[name]
-            if name.startswith(".") or name.lower() in _SYSTEM_NAMES:
+            if _is_hidden(name):
                 tree.skipped["hidden or system file"] += 1
             elif entry.is_symlink() and not os.path.exists(entry.path):
                 tree.skipped["dead link"] += 1
@@ -68,6 +69,14 @@ def walk(top: str) -> Tree:
     return tree
 
 
-def _is_labelfix_folder(name: str, entries: dict[str, os.DirEntry[str]]) -> bool:
-    is_run = {"summary.json", "labels.csv", "settings.yaml"} <= entries.keys()
-    return is_run or name == "labelfix-runs" or name.endswith((UNDO_SUFFIX, ".partial"))
+def is_passed_over(name: str) -> bool:
+    """Whether a folder of this name is never read."""
+    return _is_hidden(name) or _is_ours(name)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _SYSTEM_NAMES
+
+
+def _is_ours(name: str) -> bool:
+    return name == "labelfix-runs" or name.endswith((UNDO_SUFFIX, ".partial"))

@@ -30,7 +30,9 @@ def flip_confusable(
     likeliest, probability = np.empty_like(true), np.empty(len(true))
     for start in range(0, len(true), ROWS_PER_CHUNK):
         rows = slice(start, start + ROWS_PER_CHUNK)
-        mean = sum(softmax(inputs[rows] @ w + b, axis=1) for w, b in epochs) / len(epochs)
+        mean = np.zeros((len(true[rows]), classes), dtype=np.float32)
+        for weights, biases in epochs:
+            mean += softmax(inputs[rows] @ weights + biases, axis=1) / len(epochs)
         np.put_along_axis(mean, true[rows, None], -1, axis=1)
         likeliest[rows], probability[rows] = mean.argmax(axis=1), mean.max(axis=1)
     chosen = np.argsort(-probability, kind="stable")[: round(rate * len(true))]

@@ -1,0 +1,1 @@
+"""From a run and decisions to a changed dataset, and back."""

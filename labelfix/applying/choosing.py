@@ -1,0 +1,101 @@
+"""What should become of each row of a run: a person's word first, then labelfix's."""
+
+from collections import defaultdict
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+
+from labelfix.data.dataset import HELD_OUT
+from labelfix.runs.decisions import Decisions
+from labelfix.settings.apply import ApplySettings
+
+PERSON, LABELFIX = "person", "labelfix"
+
+Rows = Mapping[str, list[str]]
+"""The columns of a run's labels.csv."""
+
+
+@dataclass(frozen=True)
+class Wish:
+    label: str | None
+    """None drops the row."""
+    chosen_by: str
+    reason: str
+
+
+def choose_labels(rows: Rows, decisions: Decisions, settings: ApplySettings) -> dict[int, Wish]:
+    """Return the relabels, and the drops that a person asked for."""
+    wishes = {}
+    for row, suggested in enumerate(rows["suggested_label"]):
+        if row in decisions.labels or row in decisions.dropped:
+            wishes[row] = Wish(decisions.labels.get(row), PERSON, "decided")
+        elif decision := rows["decision"][row]:
+            wishes[row] = Wish(None if decision == "drop" else suggested, PERSON, "decided")
+        elif _is_accepted(rows, row, settings):
+            reason = f"{float(rows['confidence'][row]):.1%} sure"
+            wishes[row] = Wish(suggested, LABELFIX, reason)
+    return {row: wish for row, wish in wishes.items() if wish.label != ""}
+
+
+def _is_accepted(rows: Rows, row: int, settings: ApplySettings) -> bool:
+    verdict = rows["verdict"][row]
+    if settings.only_decided or verdict not in ("relabel", "review"):
+        return False
+    if settings.min_confidence is None:
+        return verdict == "relabel"
+    sure = float(rows["confidence"][row] or 0) >= settings.min_confidence
+    return sure and not _held_out(rows, row) and not _flagged(rows, row, "outlier")
+
+
+def choose_drops(
+    rows: Rows, wishes: Mapping[int, Wish], present: Container[int], kinds: Container[str]
+) -> dict[int, Wish]:
+    """Return the drops that --drop asks for. The last copy of an image is never a duplicate."""
+    drops: dict[int, Wish] = {}
+
+    def staying() -> list[int]:
+        gone = {row for row, wish in wishes.items() if wish.label is None} | drops.keys()
+        return [row for row in range(len(rows["path"])) if row in present and row not in gone]
+
+    def original(row: int) -> str:
+        return rows["duplicate_of"][row] or rows["path"][row]
+
+    if "unreadable" in kinds:
+        unreadable = [row for row in staying() if _flagged(rows, row, "unreadable")]
+        drops |= {row: Wish(None, LABELFIX, rows["reason"][row]) for row in unreadable}
+
+    if "leaks" in kinds:
+        leaks = [row for row in staying() if _flagged(rows, row, "leak")]
+        held_out = {original(row) for row in leaks if _held_out(rows, row)}
+        for row in leaks:
+            # A group leaks as a whole, with no copy of the image itself on the other side.
+            grouped = "group" in rows and rows["group"][row]
+            if not _held_out(rows, row) and (grouped or original(row) in held_out):
+                drops[row] = Wish(None, LABELFIX, "leaks into validation or test")
+
+    if "duplicates" in kinds:
+
+        def merit(row: int) -> tuple[int, ...]:
+            decided = row in wishes and wishes[row].chosen_by == PERSON
+            doubted = rows["verdict"][row] != "keep"
+            unsettled = doubted and row not in wishes
+            return not decided, doubted, unsettled, not rows["given_label"][row], row
+
+        copies = defaultdict(list)
+        for row in staying():
+            copies[original(row)].append(row)
+        for family in copies.values():
+            # Validation and test each keep their copy, and then training needs none.
+            best: dict[str, int] = {}
+            for row in sorted([r for r in family if _held_out(rows, r)] or family, key=merit):
+                best.setdefault(rows["split"][row].lower() if _held_out(rows, row) else "", row)
+            reason = f"copy of {rows['path'][min(best.values())]}"
+            drops |= {r: Wish(None, LABELFIX, reason) for r in family if r not in best.values()}
+    return drops
+
+
+def _held_out(rows: Rows, row: int) -> bool:
+    return rows["split"][row].lower() in HELD_OUT
+
+
+def _flagged(rows: Rows, row: int, flag: str) -> bool:
+    return flag in rows["flags"][row].split(";")

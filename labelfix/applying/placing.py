@@ -1,0 +1,83 @@
+"""Where a relabelled file goes among class folders."""
+
+import os
+from collections.abc import Callable, Mapping
+from itertools import count
+
+from labelfix.data.listing import Listing
+from labelfix.data.names import folded, some
+from labelfix.data.walking import is_passed_over
+from labelfix.errors import InputError
+
+LONGEST_NAME = 255
+"""In bytes, on the usual file systems."""
+_SEPARATORS = '/\\\0:*?"<>|' if os.name == "nt" else "/\0"
+
+
+def free_name(file: str, is_taken: Callable[[str], bool]) -> str:
+    """Return `file`, or the first of name-2.jpg, name-3.jpg and so on that is not taken."""
+    folder, name = os.path.split(file)
+    stem, extension = os.path.splitext(name)
+    numbers = count(2)
+    while is_taken(file):
+        ending = f"-{next(numbers)}{extension}"
+        while stem and len(os.fsencode(stem + ending)) > LONGEST_NAME:
+            stem = stem[:-1]
+        file = os.path.join(folder, stem + ending)
+    return file
+
+
+def new_places(
+    listing: Listing, labels: Mapping[int, str | None], in_place: bool
+) -> tuple[dict[str, str | None], dict[int, str]]:
+    """Return where each row's file goes (None for no label), and the rows that cannot move."""
+    depth = 1 if any(listing.splits) else 0
+    spellings = {}  # a class keeps the folder it has, whatever Unicode form that is in
+    for path, label, split in zip(listing.paths, listing.labels, listing.splits, strict=True):
+        if label:
+            spellings[split, label] = spellings["", label] = path.split("/")[depth]
+    # Compared without case, and never reused, so that no file system can make two names one.
+    taken = set(map(folded, listing.files))
+    targets = set()
+    if in_place:
+        links = (file for row, file in enumerate(listing.files) if labels.get(row, "") is not None)
+        targets = {os.path.realpath(file) for file in links if os.path.islink(file)}
+
+    moves: dict[str, str | None] = {}
+    refused = {}
+    for row, new in labels.items():
+        file, split = listing.files[row], listing.splits[row]
+        if not os.path.islink(file) and os.path.realpath(file) in targets:
+            refused[row] = "a link in the dataset leads to it; use --to"
+        elif new is None:
+            moves[file] = None
+        elif depth and not split:
+            refused[row] = "it lies outside the split folders"
+        else:
+            parts = listing.paths[row].split("/")
+            folder = spellings.get((split, new)) or spellings.get(("", new)) or _folder_name(new)
+            below = parts[depth + 1 :] or parts[-1:]
+            place = free_name(
+                os.path.join(listing.root, *parts[:depth], folder, *below),
+                lambda name: folded(name) in taken or os.path.lexists(name),
+            )
+            if in_place and _would_break(file, place):
+                refused[row] = "a relative link that would break; use --to"
+            else:
+                taken.add(folded(place))
+                moves[file] = place
+    return moves, refused
+
+
+def _folder_name(label: str) -> str:
+    too_long = len(os.fsencode(label)) > LONGEST_NAME
+    if too_long or is_passed_over(label) or set(label) & set(_SEPARATORS):
+        raise InputError(f"The class {some([label])} cannot be a folder's name. Choose another.")
+    return label
+
+
+def _would_break(file: str, place: str) -> bool:
+    if not os.path.islink(file):
+        return False
+    moved = os.path.join(os.path.dirname(place), os.readlink(file))
+    return os.path.realpath(moved) != os.path.realpath(file)

@@ -1,0 +1,69 @@
+"""The dataset as it is now, and which of its rows a run judged."""
+
+import os
+from collections import defaultdict, deque
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from labelfix.data.columns import Columns
+from labelfix.data.listing import Listing
+from labelfix.data.reading import list_dataset
+from labelfix.errors import InputError
+from labelfix.runs.run import Run, is_run, read_run
+
+
+@dataclass(frozen=True)
+class Present:
+    source: Path
+    listing: Listing
+    hashes: list[str]
+    rows: dict[int, int]
+    """The listing's row for each row of the run whose image is still there, unchanged."""
+
+
+def dataset_of(run: Run) -> Path:
+    source = Path(run.summary["data"])
+    if not source.exists():
+        raise InputError(f"The run's dataset, {source}, is gone. Run clean on it where it is now.")
+    return source
+
+
+def read_present(run: Run) -> Present:
+    source = dataset_of(run)
+    settings, seen = run.settings, {run.folder}
+    while is_run(earlier := Path(settings["data"])) and earlier not in seen:
+        settings, seen = read_run(earlier).settings, seen | {earlier}
+    root = Path(run.summary["root"])
+    elsewhere = settings.get("root") or (source.is_file() and root != source.parent)
+    columns = Columns(settings.get("path_column"), settings.get("label_column"))
+    listing = list_dataset(source, root if elsewhere else None, columns, True, False)
+    hashes = listing.hashes()
+
+    then = run.files, run.rows["sha256"], run.rows["given_label"]
+    now = list(map(os.path.normpath, listing.files)), hashes, listing.labels
+    rows: dict[int, int] = {}
+    _pair(rows, list(zip(*then, strict=True)), list(zip(*now, strict=True)))
+    _pair(rows, list(zip(*then[:2], strict=True)), list(zip(*now[:2], strict=True)))
+    if not listing.tables:  # only in class folders does a new label move a file
+        for key in (_name_and_hash, lambda file, digest: digest):
+            _pair(rows, list(map(key, *then[:2])), list(map(key, *now[:2])))
+    return Present(source, listing, hashes, rows)
+
+
+def _name_and_hash(file: str, digest: str) -> str:
+    return digest and digest + os.path.basename(file)
+
+
+def _pair(rows: dict[int, int], then: Sequence[Hashable], now: Sequence[Hashable]) -> None:
+    """Add to `rows` the pairs with equal keys among the rows that have no partner yet."""
+    if len(rows) == len(then):
+        return
+    taken = set(rows.values())
+    waiting: dict[Hashable, deque[int]] = defaultdict(deque)
+    for row, key in enumerate(then):
+        if key and row not in rows:
+            waiting[key].append(row)
+    for row, key in enumerate(now):
+        if row not in taken and waiting.get(key):
+            rows[waiting[key].popleft()] = row

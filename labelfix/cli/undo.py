@@ -1,0 +1,13 @@
+from typing import Any
+
+from labelfix.cli.command import Command
+from labelfix.settings.apply import UndoSettings
+
+
+def show(undone: Any) -> None:
+    from labelfix.rendering.changes import print_undone
+
+    print_undone(undone.summary)
+
+
+COMMAND = Command("undo", "Take back the latest apply --in-place.", UndoSettings, show)
