@@ -41,9 +41,6 @@ class DulcSettings(TrainingSettings):
     )
     mixup: float | None = option(None, "MixUp's Beta parameter. 0 is off.", least=0)
     contrastive_weight: float | None = option(None, "λ (Eq. 12). 0 is off, and faster.", least=0)
-    balance: float | None = option(
-        None, "How far predictions discount large classes. 0 is the paper.", least=0, most=1
-    )
     strong_augmentation: bool = option(True, "Ablation: without it, train on the weak view.")
     sharpening: bool = option(True, "Ablation: without it, T is 1.")
     jsd: bool = option(True, "Ablation: without it, targets are SELC's running average.")

@@ -60,7 +60,7 @@ def _head(settings: DulcSettings, rows: int) -> tuple[Plan, Recipe]:
     batch = int(np.clip(rows // 40, 8, 256))
     plan = Plan(epochs, batch, 1e-3, ramp_epochs=0.5, weight_decay=0.05, average_decay=0.99)
     warmup = math.ceil(epochs / 10)
-    return plan, Recipe(warmup, round(0.4 * epochs), mixup=4, balance=1.0, folds=3)
+    return plan, Recipe(warmup, round(0.4 * epochs), mixup=4, folds=3)
 
 
 def _fine_tuning(
@@ -75,7 +75,7 @@ def _fine_tuning(
     convolutional = any(isinstance(module, torch.nn.BatchNorm2d) for module in network.modules())
     rate = 1.0 if convolutional else 0.03
     # The fitted first classifier stands in for warm-up.
-    return plan, Recipe(0, round(0.4 * epochs), mixup=0.5, balance=1.0, backbone_rate=rate)
+    return plan, Recipe(0, round(0.4 * epochs), mixup=0.5, backbone_rate=rate)
 
 
 def _from_scratch(
@@ -97,4 +97,4 @@ def _from_scratch(
         compile=device.type == "cuda" and rows * epochs >= ROWS_WORTH_COMPILING,
     )
     warmup = min(15, math.ceil(epochs / 4))
-    return plan, Recipe(warmup, round(0.4 * epochs), mixup=0.2 if slow else 1.0, balance=1.0)
+    return plan, Recipe(warmup, round(0.4 * epochs), mixup=0.2 if slow else 1.0)

@@ -29,7 +29,6 @@ class Recipe:
     temperature: float = 0.5
     decay_start: float = 0.4
     decay_centre: float = 0.5
-    balance: float = 0.0
     backbone_rate: float = 1.0
     folds: int = 1
     strong_augmentation: bool = True
@@ -68,7 +67,6 @@ class Dulc(Task):
         self.contrastive_weight = 0.0 if recipe.cross_entropy else recipe.contrastive_weight
         self.correcting = False
         self.weights = torch.zeros(self.rows, device=source.device)
-        self.sizes = torch.bincount(self.given, minlength=self.classes).clamp(min=1)
         targets = functional.one_hot(self.given, self.classes).float()
         if recipe.jsd:
             self.targets = targets
@@ -87,7 +85,7 @@ class Dulc(Task):
         self.correcting = elapsed >= 0 and not recipe.cross_entropy
         if not self.correcting:
             return
-        predicted = self._predicted(outputs(network, self.source, self.examples.rows, "weak"))
+        predicted = outputs(network, self.source, self.examples.rows, "weak").softmax(1)
         sharpened = equations.sharpen(predicted, recipe.temperature if recipe.sharpening else 1)
         if recipe.jsd:
             length = recipe.decay_epochs if recipe.linear_decay else 0
@@ -100,11 +98,7 @@ class Dulc(Task):
 
     def final_weights(self, logits: Tensor) -> Tensor:
         """Return α for each example from its (rows, classes) logits, once the decay is over."""
-        return self._weights(self._predicted(logits), 0.0)
-
-    def _predicted(self, logits: Tensor) -> Tensor:
-        """Discount large classes, which would otherwise absorb the small ones epoch by epoch."""
-        return (logits - self.recipe.balance * self.sizes.log()).softmax(1)
+        return self._weights(logits.softmax(1), 0.0)
 
     def _weights(self, predicted: Tensor, decay: float) -> Tensor:
         divergences = equations.divergence(predicted, self.given)
