@@ -1,0 +1,100 @@
+"""The two networks of section 4.3, and what they are told about an image."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from labelfix.methods.dld.objective import Denoise
+from labelfix.methods.dld.sampler import sample
+from labelfix.methods.dld.schedule import direction_share, noise_scale
+from labelfix.methods.dulc.networks import Architecture, build
+
+PREACT_WIDTH = 64
+SOFTNESS = 0.05
+"""Caps the trust in y_t near t = 0, where a soft y0 would otherwise be rounded to one class."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """All that is needed to build the networks again and sample from them."""
+
+    classes: int
+    dimensions: int
+    width: int
+    sampling_steps: int
+    encoder: str | None = None
+    """The timm model that is trained on the pixels, if any."""
+    encoder_size: int = 0
+
+
+class LabelEstimator(nn.Module):
+    """Estimates y0. y_d and ε follow from it exactly, so neither has to fit through `width`."""
+
+    def __init__(self, inputs: int, width: int, classes: int) -> None:
+        super().__init__()
+        self.image = nn.Linear(inputs, width)
+        self.state = nn.Linear(2 * classes + 2, 2 * width)
+        self.head = nn.Sequential(
+            nn.SiLU(), nn.Linear(width, width), nn.SiLU(), nn.Linear(width, classes)
+        )
+        for parameter in self.state.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, image: Tensor, label: Tensor, noise_label: Tensor, time: Tensor) -> Tensor:
+        """`image` is the (rows, width) output of `self.image`. The labels are y_t and y_n."""
+        share, scale = direction_share(time), noise_scale(time)
+        gain, shift = self.state(torch.cat([label, noise_label, share, scale], 1)).chunk(2, 1)
+        prior = self.head(image * (1 + gain) + shift).float()
+        # Under Eq. 7 this is each class's log-likelihood of y_t, up to a constant.
+        likelihood = (1 - share) * (label - share * noise_label) / (scale.square() + SOFTNESS)
+        return (prior + likelihood).softmax(1)
+
+
+class Diffusion(nn.Module):
+    centre: Tensor
+    spread: Tensor
+    encoder: nn.Module | None
+
+    def __init__(self, design: Design, pretrained: bool = False) -> None:
+        super().__init__()
+        self.design = design
+        self.register_buffer("centre", torch.zeros(design.dimensions))
+        self.register_buffer("spread", torch.ones(()))
+        self.encoder, extra = _encoder(design, pretrained) if design.encoder else (None, 0)
+        shape = (design.dimensions + extra, design.width, design.classes)
+        self.direction, self.noise = LabelEstimator(*shape), LabelEstimator(*shape)
+        """θ1 and θ2"""
+
+    def given(self, features: Tensor, images: Tensor | None, dropout: float = 0.0) -> Denoise:
+        """Return the networks for (rows, dimensions) features and (rows, 3, side, side) images."""
+        condition = (features.float() - self.centre) / self.spread
+        if dropout:
+            condition = condition * (torch.rand_like(condition) >= dropout) / (1 - dropout)
+        if self.encoder is not None:
+            condition = torch.cat([condition, self.encoder(images).float()], 1)
+        for_direction, for_noise = self.direction.image(condition), self.noise.image(condition)
+
+        def denoise(label: Tensor, noise_label: Tensor, time: Tensor) -> tuple[Tensor, Tensor]:
+            first = self.direction(for_direction, label, noise_label, time)
+            second = self.noise(for_noise, label, noise_label, time)
+            mean = second + direction_share(time) * (noise_label - second)
+            return noise_label - first, (label - mean) / noise_scale(time)
+
+        return denoise
+
+    def forward(self, features: Tensor, images: Tensor | None = None) -> Tensor:
+        """Return (rows, classes) probabilities: y0, sampled from y_T = y_n = 0."""
+        zeros = torch.zeros(len(features), self.design.classes, device=features.device)
+        denoise = self.given(features, images)
+        return sample(denoise, zeros, zeros, self.design.sampling_steps).clamp(0, 1)
+
+
+def _encoder(design: Design, pretrained: bool) -> tuple[nn.Module, int]:
+    """Return a network from pixels to standardised features, and how many it gives."""
+    name, size = str(design.encoder), design.encoder_size
+    built = build(
+        Architecture("pixels", PREACT_WIDTH, backbone=name, image_size=size), 1, pretrained
+    )
+    outputs = built.classifier.in_features
+    return nn.Sequential(built.body, nn.LayerNorm(outputs)), outputs

@@ -1,0 +1,163 @@
+"""Label pre-correction: section 4.4 of Directional Label Diffusion (Hou et al., CVPR 2025)."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelfix.features.neighbours import Neighbours
+from labelfix.methods.top_classes import TopClasses, normalised
+from labelfix.verdicts.evidence import Evidence
+from labelfix.verdicts.labels import Labels
+
+PARTITIONS = ("clean", "noisy", "hard")
+CLEAN, NOISY, HARD = range(3)
+OUTSIDE = -1
+"""The partition of a row that has no label or no features."""
+SMALLEST_DISTANCE = 1e-6
+"""δ"""
+SMOOTHING = 0.01
+"""Added to each class's share of a vote before a logarithm: half of one neighbour in fifty."""
+DROPPED_FEATURES = 0.3
+"""In a second view made in feature space. At 0.5 its vote loses a point of accuracy."""
+CELLS_PER_CHUNK = 2**22
+
+
+@dataclass(frozen=True)
+class Votes:
+    """The neighbours of every row in both views, and the labels that they vote with."""
+
+    weak: Neighbours
+    strong: Neighbours
+    labels: Labels
+
+    def chunks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield p_w and p_s, both (some rows, classes), for consecutive rows."""
+        given, classes = self.labels.given, len(self.labels.classes)
+        size = max(1, CELLS_PER_CHUNK // max(classes, self.weak.rows.shape[1]))
+        for start in range(0, len(given), size):
+            some = slice(start, start + size)
+            yield (
+                vote(given[self.weak.rows[some]], self.weak.distances[some], classes),
+                vote(given[self.strong.rows[some]], self.strong.distances[some], classes),
+            )
+
+    def evidence(self) -> Evidence:
+        scores = (np.log((weak + strong) / 2 + SMOOTHING) for weak, strong in self.chunks())
+        return Evidence.from_scores(scores, self.labels.given)
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What the diffusion model learns from."""
+
+    partition: np.ndarray
+    """(rows,) indices into PARTITIONS, or OUTSIDE."""
+    label: TopClasses
+    """y0"""
+    noise_label: TopClasses
+    """y_n"""
+    vote: np.ndarray
+    """(rows,): the argmax of p_ws, or -1."""
+
+    def hard_share(self, among: np.ndarray) -> float:
+        """Return γ, over the rows that the mask `among` marks."""
+        return float(np.mean(self.partition[among] == HARD))
+
+
+def perturbed(vectors: np.ndarray, seed: int) -> np.ndarray:
+    """Stand in for a strong view: dropout, about the mean of the (rows, dimensions) features."""
+    centre = vectors.mean(axis=0, dtype=float).astype(np.float32)
+    draws = np.random.default_rng(seed).integers(256, size=vectors.shape, dtype=np.uint8)
+    view = vectors - centre
+    view *= draws >= round(256 * DROPPED_FEATURES)
+    view /= 1 - DROPPED_FEATURES
+    view += centre
+    return view
+
+
+def vote(labels: np.ndarray, distances: np.ndarray, classes: int) -> np.ndarray:
+    """Return (rows, classes) shares, from the (rows, K) labels and distances of the neighbours.
+
+    A neighbour weighs 1 / (distance + δ), so the infinite distance of a missing one weighs nothing.
+    """
+    cells = np.arange(len(labels))[:, None] * classes + np.maximum(labels, 0)
+    weights = 1 / (distances.astype(float) + SMALLEST_DISTANCE)
+    totals = np.bincount(cells.ravel(), weights.ravel(), len(labels) * classes)
+    return normalised(totals.reshape(-1, classes))
+
+
+def divergence(weak: np.ndarray, strong: np.ndarray) -> np.ndarray:
+    """Return each row's KL(p_w ‖ p_s), smoothed because votes hold exact zeros."""
+    p, q = weak + SMOOTHING, strong + SMOOTHING
+    return (p * np.log(p / q)).sum(axis=1) / (1 + SMOOTHING * weak.shape[1])
+
+
+def find_hard(divergences: np.ndarray, among: np.ndarray, seed: int) -> np.ndarray:
+    """Mark the rows of the higher of two Gaussians, fitted to the rows that `among` marks."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.mixture import GaussianMixture
+
+    if np.ptp(divergences[among]) < 1e-6:  # the views agree alike everywhere: no second component
+        return np.zeros(len(divergences), bool)
+    values = (divergences / divergences[among].max())[:, None]
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        mixture = GaussianMixture(2, reg_covar=5e-4, random_state=seed).fit(values[among])
+    means = mixture.means_[:, 0]
+    # The wider Gaussian also wins far below the narrower one, and those rows are not hard.
+    return (mixture.predict(values) == means.argmax()) & (values[:, 0] > means.min())
+
+
+def corrected_label(partition: np.ndarray, given: np.ndarray, consensus: TopClasses) -> TopClasses:
+    """Eq. 14: y0 is the given label (clean), the argmax of p_ws (noisy) or p_ws itself (hard)."""
+    sure = np.select([partition == CLEAN, partition == NOISY], [given, consensus.best], -1)
+    width = consensus.classes.shape[1]
+    return TopClasses.one_hot(sure, width).with_rows(partition == HARD, consensus)
+
+
+def noise_label(partition: np.ndarray, given: np.ndarray, difference: TopClasses) -> TopClasses:
+    """Eq. 15: y_n is zero (clean), the given label (noisy) or |p_w − p_s|, normalised (hard)."""
+    wrong = np.where(partition == NOISY, given, -1)
+    width = difference.classes.shape[1]
+    return TopClasses.one_hot(wrong, width).with_rows(partition == HARD, difference)
+
+
+def precorrect(votes: Votes, posterior: TopClasses | None, seed: int) -> Targets:
+    """Split the rows into the three sets and give each its y0 and y_n.
+
+    A `posterior` takes the place of p_ws. The hard set comes from the two votes either way.
+    """
+    labels = votes.labels
+    divergences, means, differences = [], [], []
+    for weak, strong in votes.chunks():
+        divergences.append(divergence(weak, strong))
+        means.append(TopClasses.of((weak + strong) / 2))
+        differences.append(TopClasses.of(np.abs(weak - strong)))
+    mean = TopClasses.joined(means)
+    consensus = posterior or mean
+    partition = np.select(
+        [
+            (labels.given < 0) | ~labels.readable,
+            labels.decided | (consensus.best < 0),
+            find_hard(np.concatenate(divergences), labels.trainable, seed),
+            consensus.best == labels.given,
+        ],
+        [OUTSIDE, CLEAN, HARD, CLEAN],
+        NOISY,
+    ).astype(np.int8)
+    return Targets(
+        partition,
+        corrected_label(partition, labels.given, consensus),
+        noise_label(partition, labels.given, TopClasses.joined(differences)),
+        np.where(labels.readable, mean.best, -1),
+    )
+
+
+def uncorrected(labels: Labels) -> Targets:
+    """Take every given label as clean: the ablation without pre-correction."""
+    nothing = np.full(len(labels.given), -1)
+    partition = np.where((labels.given >= 0) & labels.readable, CLEAN, OUTSIDE).astype(np.int8)
+    return Targets(
+        partition, TopClasses.one_hot(labels.given, 1), TopClasses.one_hot(nothing, 1), nothing
+    )

@@ -1,0 +1,46 @@
+"""Settings of precorrect and train-dld."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from labelfix.settings.common import RunSettings
+from labelfix.settings.fields import Location, option
+from labelfix.settings.training import TrainingSettings
+
+
+@dataclass(frozen=True)
+class PrecorrectSettings(RunSettings):
+    """None leaves the choice to an earlier precorrect run given as DATA, or to the step."""
+
+    strong_features: Location | None = option(
+        None, "A .npy file of strongly augmented views, to go with --features."
+    )
+    neighbours: int | None = option(
+        None, "Neighbours that vote. By default 50, or fewer for small classes.", least=1, most=2000
+    )
+    metric: Literal["cosine", "euclidean"] | None = option(
+        None, "The distance between features. By default cosine."
+    )
+    targets: Literal["posterior", "vote"] | None = option(
+        None, "What corrects the labels: clean's posterior (the default), or the paper's vote."
+    )
+
+
+@dataclass(frozen=True)
+class TrainDldSettings(TrainingSettings, PrecorrectSettings):
+    precorrection: bool = option(True, "Correct the labels first, or train on them as given.")
+    directional: bool = option(True, "Diffuse toward each row's noise label, or to pure noise.")
+    width: int = option(256, "The width of the networks' hidden layers.", least=1, most=16384)
+    feature_dropout: float = option(
+        0.6, "The share of the features zeroed in training.", least=0, most=0.95
+    )
+    noise_label_dropout: float = option(
+        0.5, "The share of rows trained without their noise label, as new images are.",
+        least=0, most=1,
+    )  # fmt: skip
+    sampling_steps: int = option(5, "Steps of the reverse process.", least=1, most=1000)
+    folds: int = option(2, "Side models that judge the rows they never saw.", least=2, most=20)
+    image_encoder: bool = option(False, "Also train a network on the pixels. It wants a GPU.")
+    encoder: str = option("resnet34", "What --image-encoder trains: timm's, or preact_resnet18.")
+    encoder_size: int = option(224, "The side of the square the encoder sees.", least=8, most=2048)
+    encoder_pretrained: bool = option(False, "Start the encoder from its published weights.")

@@ -1,0 +1,156 @@
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from labelfix.errors import InputError
+from labelfix.methods.dld.model import probabilities, read_pixels, to_model
+from labelfix.methods.dld.network import Design, Diffusion
+from labelfix.methods.dld.task import DiffusionTask, Examples, Recipe
+from labelfix.methods.dulc.folds import assign_folds
+from labelfix.methods.precorrection import Targets, uncorrected
+from labelfix.progress import note
+from labelfix.runs.models import write_model
+from labelfix.runs.run import Run, is_run, read_run
+from labelfix.runs.targets import TARGETS, read_targets, write_targets
+from labelfix.settings.dld import TrainDldSettings
+from labelfix.settings.fields import flag, step
+from labelfix.steps import precorrect as pre
+from labelfix.steps.inputs import load_dataset
+from labelfix.steps.judging import finish, judge, study
+from labelfix.steps.training import load_test, training, training_summary
+from labelfix.training.loop import Evaluate
+from labelfix.training.plan import Plan, fastest_precision
+from labelfix.verdicts.evidence import Evidence
+from labelfix.verdicts.labels import Labels
+from labelfix.verdicts.study import Study
+
+EPOCHS = 15
+FEWEST_STEPS = 600
+"""Small datasets get more epochs, to reach this many steps."""
+ROWS_PER_CHUNK = 8192
+LEAST_PROBABILITY = 1e-6
+
+
+@step(TrainDldSettings)
+def train_dld(settings: TrainDldSettings) -> Run:
+    """Train a Directional Label Diffusion classifier, judge the labels, and write a run."""
+    settings = pre.inherited(settings)
+    with training(settings, "train-dld") as session:
+        dataset = load_dataset(settings)
+        views = pre.load_views(dataset, settings)
+        vectors = views.plain.vectors
+        design = Design(0, vectors.shape[1], settings.width, settings.sampling_steps)
+        if settings.image_encoder:
+            design = replace(design, encoder=settings.encoder, encoder_size=settings.encoder_size)
+        pixels = read_pixels(design, dataset.files, session.device)
+        if pixels is not None and len(pixels.unreadable) == len(dataset):
+            raise InputError(
+                f"--image-encoder needs the images, and none under {dataset.root} opens."
+            )
+        unreadable = views.unreadable | ({} if pixels is None else pixels.unreadable)
+        studied = study(dataset, views.plain, settings, unreadable)
+        labels = studied.labels
+        settings = pre.with_defaults(settings, labels)
+        design = replace(design, classes=len(labels.classes))
+        network = Diffusion(design, settings.encoder_pretrained)
+        evaluate = _evaluation(settings, studied, design, session.device)
+        folds = _folds(labels, settings)
+
+        targets = _targets(studied, views, settings)
+        recipe = Recipe(
+            targets.hard_share(labels.trainable),
+            settings.feature_dropout,
+            settings.noise_label_dropout if settings.directional else 1,
+        )
+        examples = Examples(views.weak, views.strong, targets, recipe, session.device)
+        inputs = {"the strong features": views.strong}
+        task = DiffusionTask(network, examples, labels.trainable, pixels)
+        plan = _plan(task.rows, settings.image_encoder, session.device).overridden(settings)
+        trained = session.train(task, plan, studied, evaluate, inputs=inputs)
+
+        # The model has seen every row's target, so it cannot judge them. These have not.
+        witnesses = []
+        for fold in range(settings.folds):
+            torch.manual_seed(settings.seed + fold + 1)
+            witness = Diffusion(replace(design, encoder=None))
+            task = DiffusionTask(witness, examples, labels.trainable & (folds != fold), None)
+            short = _plan(task.rows, False, session.device)
+            witnesses.append(session.train(task, short, studied, part=f"fold {fold + 1}").network)
+        session.dismiss_other_ranks()
+
+        extractor = asdict(views.plain.extractor) if views.plain.extractor else None
+        assert isinstance(trained.network, Diffusion)
+        write_model(session.stage.folder, to_model(trained.network, labels.classes, extractor))
+        if settings.precorrection:
+            write_targets(session.stage.folder, targets, pre.origin(labels, settings))
+        evidence = Evidence.from_scores(_scores(witnesses, folds, vectors), labels.given)
+        columns, summary = pre.describe(targets, labels, views)
+        summary |= training_summary(plan, trained.log)
+        return finish(session.stage, studied, judge(studied, evidence), settings, columns, summary)
+
+
+def _targets(studied: Study, views: pre.FeatureViews, settings: TrainDldSettings) -> Targets:
+    if not settings.precorrection:
+        return uncorrected(studied.labels)
+    source = Path(settings.data)
+    if is_run(source) and TARGETS in read_run(source).summary.get("files", []):
+        targets, then = read_targets(source)
+        now = pre.origin(studied.labels, settings)
+        changed = [name for name in now if then.get(name) != now[name]]
+        if not changed:
+            return targets
+        what = ", ".join(flag(name) if name in pre.CHOICES else f"the {name}" for name in changed)
+        note(f"Pre-correcting again. Changed since {source}: {what}.")
+    return pre.make_targets(studied, pre.gather_votes(studied, views, settings), settings)
+
+
+def _plan(rows: int, encoder: bool, device: torch.device) -> Plan:
+    batch = min(256, max(16, rows // 64))
+    epochs = max(EPOCHS, min(100, math.ceil(FEWEST_STEPS * batch / rows)))
+    precision = fastest_precision(device) if encoder else "float32"
+    return Plan(epochs, batch, 1e-3, ramp_epochs=1, average_decay=0.999, precision=precision)
+
+
+def _evaluation(
+    settings: TrainDldSettings, studied: Study, design: Design, device: torch.device
+) -> Evaluate | None:
+    loaded = load_test(settings, studied)
+    if loaded is None:
+        return None
+    pixels = read_pixels(design, loaded.dataset.files, device)
+    test = loaded if pixels is None else loaded.without(pixels.unreadable)
+
+    def evaluate(network: Any) -> dict[str, float]:
+        assert test.vectors is not None
+        return test.figures(torch.cat(list(probabilities(network, test.vectors, pixels))))
+
+    return evaluate
+
+
+def _folds(labels: Labels, settings: TrainDldSettings) -> np.ndarray:
+    folds = assign_folds(labels, settings.folds, settings.seed)
+    if labels.trainable.sum() - np.bincount(folds[labels.trainable]).max() < 2:
+        raise InputError(
+            "Each row is judged by networks that never saw it, its copies or its group, and that "
+            "leaves fewer than two rows to learn from. Add images, or use smaller groups."
+        )
+    return folds
+
+
+def _scores(
+    witnesses: Sequence[Any], folds: np.ndarray, vectors: np.ndarray
+) -> Iterator[np.ndarray]:
+    """Yield (some rows, classes) log-probabilities, each row's from its own fold's witness."""
+    for start in range(0, len(folds), ROWS_PER_CHUNK):
+        some = slice(start, start + ROWS_PER_CHUNK)
+        found = np.zeros((len(folds[some]), witnesses[0].design.classes), np.float32)
+        for fold in np.unique(folds[some]):
+            mine = folds[some] == fold
+            chunks = probabilities(witnesses[fold], vectors[some][mine])
+            found[mine] = torch.cat(list(chunks)).cpu().numpy()
+        yield np.log(found + LEAST_PROBABILITY)
