@@ -82,8 +82,11 @@ def read_table(file: Path, columns: Columns, labels_required: bool) -> Table:
     label = _asked(sheet, columns.label, "--label-column")
     group = _asked(sheet, columns.group, "--group-column")
     path = _asked(sheet, columns.path, "--path-column")
-    if path is None:
-        path = _find_path(sheet, [index for index in range(sheet.width) if index != label])
+    if {"path", "given_label", "verdict", "file"} <= set(sheet.names):  # a run's labels.csv
+        path, located = sheet.names.index("path"), sheet.names.index("file")
+    else:
+        others = [index for index in range(sheet.width) if index != label]
+        path = located = _find_path(sheet, others) if path is None else path
     split = _find_split(sheet)
     free = [
         index
@@ -99,8 +102,6 @@ def read_table(file: Path, columns: Columns, labels_required: bool) -> Table:
         raise InputError(
             f"{file}: say which column holds the labels with --label-column. {sheet.seen()}"
         )
-    of_run = sheet.find(["givenlabel"]) and sheet.find(["verdict"])
-    located = sheet.find(["file"])[0] if of_run and sheet.find(["file"]) else path
     return Table(sheet, path, located, label, one_hot, None if split == label else split, group)
 
 

@@ -1,11 +1,9 @@
 """From the paths that a table spells to the files on this machine."""
 
-import operator
 import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import takewhile
 from urllib.parse import unquote
 
 from labelfix.data.images import has_image_extension
@@ -15,6 +13,8 @@ from labelfix.errors import InputError
 
 # What starts a path from elsewhere: Label Studio's local storage, a URL, a drive or a root.
 _ANCHOR = re.compile(r"(?:.*/data/local-files/\?d=|\w+://[^/]*|[A-Za-z]:(?=/)|(?=/))/*")
+_DEEPEST = 100
+_UPLOADS = "/data/upload/"
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
 
@@ -26,11 +26,6 @@ def unanchored(path: str) -> str:
         return path
     is_url = "://" in anchor[0] or "?" in anchor[0]
     return unquote(path[anchor.end() :].partition("?")[0]) if is_url else path[anchor.end() :]
-
-
-def shared_ending(one: Sequence[str], other: Sequence[str]) -> int:
-    """Count the last parts that two paths have in common."""
-    return sum(takewhile(bool, map(operator.eq, reversed(one), reversed(other))))
 
 
 def locate(paths: Sequence[str], root: str, search: bool) -> tuple[list[str], list[bool]]:
@@ -50,8 +45,10 @@ def locate(paths: Sequence[str], root: str, search: bool) -> tuple[list[str], li
             file, there = below_root if below_root[1] else (file, there)
         files.append(file)
         found.append(there)
-    if search and not any(found):
-        for row, match in enumerate(_search(paths, root)):
+    lost = not any(found)
+    rows = [row for row, path in enumerate(paths) if lost or _UPLOADS in path] if search else []
+    if rows := [row for row in rows if not found[row]]:
+        for row, match in zip(rows, _search([paths[row] for row in rows], root), strict=True):
             if match:
                 files[row], found[row] = os.path.join(root, *match), True
     return files, found
@@ -78,6 +75,7 @@ class _Disk:
     def __init__(self, root: str) -> None:
         self._root = root
         self._folders: dict[str, tuple[str, frozenset[str]]] = {}
+        self._absent: set[str] = set()
         self._loose: dict[str, dict[str, list[str]]] = {}
 
     def find(self, path: str) -> tuple[str, bool]:
@@ -97,15 +95,17 @@ class _Disk:
         start = os.path.realpath(self._root) if spelled.startswith("..") else self._root
         folder = os.path.normpath(os.path.join(start, spelled))
         parent, name = os.path.split(folder)
-        if name and not os.path.isdir(folder) and folder.count(os.sep) < 100:
-            above = os.path.join(parent, "")
-            prefix, names = self._folders.get(above) or self._enter(above)
-            choices = self._resembling(prefix, names, name) if name not in names else [name]
-            folder = prefix + choices[0] if len(choices) == 1 else folder
-        try:
-            names = frozenset(os.listdir(folder))
-        except (OSError, ValueError):
-            names = frozenset()
+        above = os.path.join(parent, "")
+        names: frozenset[str] = frozenset()
+        if above not in self._absent:
+            if name and not os.path.isdir(folder) and folder.count(os.sep) < _DEEPEST:
+                prefix, siblings = self._folders.get(above) or self._enter(above)
+                choices = [name] if name in siblings else self._resembling(prefix, siblings, name)
+                folder = prefix + choices[0] if len(choices) == 1 else folder
+            try:
+                names = frozenset(os.listdir(folder))
+            except (OSError, ValueError):
+                self._absent.add(os.path.join(folder, ""))
         self._folders[spelled] = os.path.join(folder, ""), names
         return self._folders[spelled]
 
@@ -120,30 +120,27 @@ class _Disk:
 
 def _search(paths: Sequence[str], root: str) -> list[Parts | None]:
     """Match each path to the image below `root` whose path ends most like it."""
-    by_name = defaultdict(list)
+    by_ending = defaultdict(list)
     for parts in walk(root).images:
-        for key in _keys(parts[-1].replace(" ", "_")):  # as Label Studio renames an upload
-            by_name[key].append(parts)
-    matches: list[Parts | None] = []
-    spelled = [folded(unanchored(path)).split("/") for path in paths]
-    for path, (*folders, name) in zip(paths, spelled, strict=True):
-        name = unquote(name).replace(" ", "_")
-        choices = by_name.get(name) or by_name.get(_UPLOAD_PREFIX.sub("", name), [])
-        scores = [shared_ending(folders, list(map(folded, parts[:-1]))) for parts in choices]
-        best = [parts for parts, s in zip(choices, scores, strict=True) if s == max(scores)]
-        if len(best) > 1:
-            raise _ambiguous(path, ["/".join(parts) for parts in best])
-        matches.append(best[0] if best else None)
-    return _without_borrowed(matches, spelled)
+        *folders, name = (part.replace(" ", "_") for part in parts)  # as an upload is renamed
+        for key in _keys(name):
+            for start in range(len(parts)):
+                by_ending[*map(folded, folders[start:]), key].append(parts)
 
+    def best(path: str) -> tuple[list[Parts], bool]:
+        """Return the files that fit best, and whether more than their name fits."""
+        *folders, name = folded(unanchored(path)).replace(" ", "_").split("/")
+        endings = [(*folders[start:], name) for start in range(len(folders) + 1)]
+        for ending in (*endings, (_UPLOAD_PREFIX.sub("", name),)):
+            if choices := by_ending.get(ending):
+                return choices, len(ending) > 1
+        return [], False
 
-def _without_borrowed(matches: list[Parts | None], spelled: list[list[str]]) -> list[Parts | None]:
-    """Where paths from different folders reach one file, it belongs to the one that fits best."""
-    fits = [
-        shared_ending(path[:-1], list(map(folded, match[:-1]))) if match else 0
-        for match, path in zip(matches, spelled, strict=True)
-    ]
-    best: dict[Parts | None, int] = defaultdict(int)
-    for match, fit in zip(matches, fits, strict=True):
-        best[match] = max(best[match], fit)
-    return [match if fit == best[match] else None for match, fit in zip(matches, fits, strict=True)]
+    matches = list(map(best, paths))
+    # Where the table's folders are real ones, a file of the right name elsewhere is another image.
+    if 2 * sum(placed for _, placed in matches) >= sum(bool(choices) for choices, _ in matches):
+        matches = [match if match[1] else ([], False) for match in matches]
+    for path, (choices, _) in zip(paths, matches, strict=True):
+        if len(choices) > 1:
+            raise _ambiguous(path, ["/".join(parts) for parts in choices])
+    return [choices[0] if choices else None for choices, _ in matches]

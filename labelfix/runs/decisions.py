@@ -1,14 +1,15 @@
 """Decisions files, and finding the rows that they speak of. docs/applying.md has the format."""
 
+import operator
 import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from labelfix.data.columns import PATH_KEYS
-from labelfix.data.locating import shared_ending
 from labelfix.data.names import as_label
 from labelfix.data.sheets import read_sheet
 from labelfix.errors import InputError
@@ -91,7 +92,7 @@ def match_decisions(
         if not rows
     )
     fits = [
-        (-shared_ending(path.split("/"), spelled[row].split("/")), -order, row, (sha256, path))
+        (-_shared_ending(path, spelled[row]), -order, row, (sha256, path))
         for order, (sha256, path) in enumerate(lost)
         for row in by_hash.get(sha256, [])
     ]
@@ -121,6 +122,11 @@ def match_decisions(
 
 def _plain(path: str) -> str:
     return path and posixpath.normpath(as_label(path).replace("\\", "/"))
+
+
+def _shared_ending(one: str, other: str) -> int:
+    """Count the last parts that two paths have in common."""
+    return sum(takewhile(bool, map(operator.eq, one.split("/")[::-1], other.split("/")[::-1])))
 
 
 def _rows_by(keys: Sequence[str]) -> dict[str, list[int]]:

@@ -1,0 +1,157 @@
+"""Which rows an apply changes."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from labelfix.data.reading import read_dataset
+from tests.applying.by_hand import decide, images, make_run, relabel, review, snapshot, succeed
+from tests.data.files import picture, write_images
+from tests.making import blobs, labelfix, read_rows
+
+VERDICTS = {
+    "train/cat/sure.png": relabel("dog", 0.99),
+    "train/cat/likely.png": relabel("dog", 0.9),
+    "train/cat/doubt.png": review("dog", 0.7),
+    "train/cat/odd.png": review("dog", 0.99, flags="outlier"),
+    "val/cat/held.png": review("dog", 0.99),
+    "train/dog/fine.png": {},
+}
+
+
+@pytest.fixture
+def run(tmp_path):
+    return make_run(write_images(tmp_path / "data", *VERDICTS), tmp_path / "run", VERDICTS)
+
+
+def planned(run, *options):
+    changes = succeed("apply", run, "--dry-run", *options)["changes"]
+    return {change["old_path"].split("/")[-1][:-4]: change["label"] for change in changes}
+
+
+@pytest.mark.parametrize(
+    ("options", "names"),
+    [
+        ([], ["sure", "likely"]),
+        (["--only-decided"], []),
+        (["--min-confidence", 0.95], ["sure"]),
+        (["--min-confidence", 0.5], ["sure", "likely", "doubt"]),
+    ],
+)
+def test_options_narrow_or_widen_but_never_to_outliers_or_held_out_rows(run, options, names):
+    assert planned(run, *options) == dict.fromkeys(names, "dog")
+
+
+def test_a_person_overrules_labelfix_and_the_list_says_who_chose(run, tmp_path):
+    rows = [("train/cat/sure.png", "cat"), ("val/cat/held.png", "fox"), ("train/cat/odd.png", None)]
+    decisions = decide(tmp_path / "d.csv", *rows, ("absent.png", "cat"))
+    summary = succeed("apply", run, "--to", tmp_path / "out", "--decisions", decisions)
+    assert images(tmp_path / "out") == [
+        "train/cat/doubt.png",
+        "train/cat/sure.png",
+        "train/dog/fine.png",
+        "train/dog/likely.png",
+        "val/fox/held.png",
+    ]
+    assert [
+        (r["path"], r["label"], r["chosen_by"]) for r in read_rows(summary["changes_file"])
+    ] == [
+        ("train/dog/likely.png", "dog", "labelfix"),
+        ("../data/train/cat/odd.png", "", "person"),
+        ("val/fox/held.png", "fox", "person"),
+    ]
+    assert [decision["path"] for decision in summary["unmatched_decisions"]] == ["absent.png"]
+    assert all(read_dataset(tmp_path / "out/labelfix-changes.csv").hashes)
+
+
+@pytest.mark.parametrize("where", [["--in-place"], ["--to", "out"]])
+def test_a_dry_run_shows_the_plan_and_writes_nothing(run, tmp_path, monkeypatch, where):
+    monkeypatch.chdir(tmp_path)
+    before = snapshot(tmp_path)
+    result = labelfix("apply", run, *where, "--dry-run")
+    assert "Would relabel 2 rows" in result.out
+    assert "train/cat/sure.png" in result.out
+    assert snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("drop", "decided", "gone"),
+    [
+        ("duplicates", [], {"wrong-copy", "leak"}),
+        ("duplicates", [("train/dog/right-copy.png", None)], {"right-copy", "leak"}),
+        ("leaks", [], {"leak"}),
+        ("leaks", [("test/dog/twin.png", None)], {"twin"}),
+        ("unreadable,leaks", [], {"broken", "leak"}),
+    ],
+)
+def test_drops_keep_the_best_copy_and_the_held_out_one(tmp_path, drop, decided, gone):
+    verdicts = {
+        "test/dog/twin.png": {"flags": "leak"},
+        "train/cat/broken.png": {"verdict": "unchecked", "flags": "unreadable"},
+        "train/cat/wrong-copy.png": review("dog", flags="conflict"),
+        "train/dog/leak.png": {"flags": "duplicate;leak", "duplicate_of": "test/dog/twin.png"},
+        "train/dog/right-copy.png": {"duplicate_of": "train/cat/wrong-copy.png"},
+    }
+    run = make_run(write_images(tmp_path / "data", *verdicts), tmp_path / "run", verdicts)
+    decisions = decide(tmp_path / "d.csv", *decided)
+    assert planned(run, "--drop", drop, "--decisions", decisions) == dict.fromkeys(gone, "")
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+def test_dropping_one_copy_does_not_drop_the_other_next_time(tmp_path, in_place):
+    data = write_images(tmp_path / "data", "cat/a.png", "dog/b.png")
+    shutil.copy(data / "cat/a.png", data / "cat/a copy.png")
+    decisions = decide(tmp_path / "d.csv", ("cat/a copy.png", None, read_dataset(data).hashes[0]))
+    for turn in "12":
+        run = make_run(data, tmp_path / f"run{turn}", {})
+        data = data if in_place else tmp_path / f"out{turn}"
+        where = ["--in-place"] if in_place else ["--to", data]
+        summary = succeed("apply", run, *where, "--decisions", decisions)
+        assert images(data) == ["cat/a.png", "dog/b.png"]
+    assert "dropped already" in summary["left_alone"][0]["reason"]
+
+
+def test_a_file_that_changed_since_the_run_is_left_alone_and_reported(run, tmp_path):
+    (tmp_path / "data/train/cat/sure.png").write_bytes(picture("another"))
+    (tmp_path / "data/train/cat/likely.png").unlink()
+    summary = succeed("apply", run, "--in-place")
+    assert summary["changes"] == []
+    assert summary["left_alone"] == [
+        {"path": "train/cat/likely.png", "reason": "gone since the run"},
+        {"path": "train/cat/sure.png", "reason": "changed since the run"},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([], "one of --to DIR"),
+        (["--to", "out", "--in-place"], "one of --to DIR"),
+        (["--to", "run"], "overwrites nothing"),
+        (["--to", "data/clean"], "inside the dataset"),
+        (["--in-place", "--link"], "--link goes with --to"),
+        (["--in-place", "--drop", "cats"], "one of duplicates"),
+        (["--in-place", "--decisions", "d.csv"], "cannot be a folder's name"),
+    ],
+)
+def test_bad_options_are_explained_and_change_nothing(run, tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    decide(tmp_path / "d.csv", ("train/cat/odd.png", "../../out"))
+    before = snapshot(tmp_path)
+    result = labelfix("apply", run, *options)
+    assert (result.code, message in result.err) == (2, True), result.err
+    assert snapshot(tmp_path) == before
+
+
+def test_a_real_run_and_the_decisions_that_it_took_are_applied(tmp_path):
+    features, true, given = blobs(rows=150, noise=0.06, spread=0.3)
+    names = [f"c{label}/{row}.png" for row, label in enumerate(given)]
+    data = write_images(tmp_path / "data", *names)
+    np.save(tmp_path / "f.npy", features[np.argsort(names)])
+    decisions = decide(tmp_path / "d.csv", (names[0], "new"), (names[1], None))
+    options = ["--features", tmp_path / "f.npy", "--decisions", decisions]
+    succeed("clean", data, *options, "--out", tmp_path / "run")
+    succeed("apply", tmp_path / "run", "--in-place")
+    right = [f"c{label}/{row}.png" for row, label in enumerate(true)]
+    assert images(data) == sorted(["new/0.png", *right[2:]])
