@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
-from labelfix.data.dataset import HELD_OUT
+from labelfix.data.dataset import is_held_out
 from labelfix.runs.decisions import Decisions
 from labelfix.settings.apply import ApplySettings
 
@@ -94,7 +94,7 @@ def choose_drops(
 
 
 def _held_out(rows: Rows, row: int) -> bool:
-    return rows["split"][row].lower() in HELD_OUT
+    return is_held_out(rows["split"][row])
 
 
 def _flagged(rows: Rows, row: int, flag: str) -> bool:

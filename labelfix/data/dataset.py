@@ -1,15 +1,29 @@
 """The one shape that every input is read into."""
 
+import functools
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-TRAINING = frozenset({"train", "training"})
-HELD_OUT = frozenset({"val", "valid", "validation", "dev", "eval", "test", "testing"})
+TRAINING = frozenset({"train", "training", "trainval"})
+HELD_OUT = frozenset({"val", "valid", "validation", "dev", "eval", "test", "testing", "holdout"})
+_FILLERS = frozenset({"set", "data", "dataset", "images", "seg", "split"})
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", name.lower())) - _FILLERS
 
 
 def is_split_name(name: str) -> bool:
-    return name.strip().lower() in TRAINING | HELD_OUT
+    """True of train, Test_Set and val2017, and not of "bullet train"."""
+    return bool(words := _words(name)) and words <= TRAINING | HELD_OUT
+
+
+@functools.lru_cache(maxsize=256)
+def is_held_out(split: str) -> bool:
+    words = _words(split)
+    return bool(words & HELD_OUT) and not words & TRAINING
 
 
 @dataclass(frozen=True)
@@ -42,4 +56,4 @@ class Dataset:
     @property
     def held_out(self) -> list[bool]:
         """Which rows are validation or test rows."""
-        return [split.lower() in HELD_OUT for split in self.splits]
+        return list(map(is_held_out, self.splits))

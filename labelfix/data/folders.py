@@ -4,7 +4,8 @@ import os
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from labelfix.data.dataset import HELD_OUT, is_split_name
+from labelfix.data.columns import Columns, read_table
+from labelfix.data.dataset import is_held_out, is_split_name
 from labelfix.data.listing import Listing
 from labelfix.data.names import as_label, some
 from labelfix.data.walking import Parts, Tree
@@ -14,7 +15,7 @@ TABLE_NAMES = ("metadata.csv", "_classes.csv")
 _NOT_CLASSES = {"images", "unknown", "unlabeled", "unlabelled", "test"}
 
 
-def labelling_tables(tree: Tree) -> list[Parts]:
+def labelling_tables(top: Path, columns: Columns, tree: Tree) -> list[Parts]:
     """Return the tables that Hugging Face and Roboflow export in place of class folders."""
     tables = [
         parts
@@ -26,7 +27,12 @@ def labelling_tables(tree: Tree) -> list[Parts]:
     below = {
         next((name for name in parts[:-1] if not is_split_name(name)), "") for parts in tree.images
     }
-    return tables if len(below - {""}) < 2 else []
+    if len(below - {""}) > 1:
+        try:
+            read_table(top.joinpath(*tables[0]), columns, labels_required=True)
+        except InputError:  # captions or notes, beside class folders
+            return []
+    return tables
 
 
 def list_folder(top: Path, tree: Tree) -> Listing:
@@ -91,5 +97,5 @@ def _unlabelled_folders(splits: dict[str, set[str]]) -> set[Parts]:
         (split, name)
         for split, inside in splits.items()
         for name in inside
-        if split.lower() in HELD_OUT and uses[name] == 1 and name.lower() in _NOT_CLASSES
+        if is_held_out(split) and uses[name] == 1 and name.lower() in _NOT_CLASSES
     }

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from labelfix.data.columns import Columns, multi_label, read_table
-from labelfix.data.dataset import Dataset
+from labelfix.data.dataset import Dataset, is_held_out, is_split_name
 from labelfix.data.folders import labelling_tables, list_folder
 from labelfix.data.limits import MAX_CLASSES
 from labelfix.data.listing import Listing
@@ -78,7 +78,7 @@ def list_dataset(
 
     if not source.is_dir():
         listing = list_rows(source)
-    elif tables := labelling_tables(tree := walk(str(source))):
+    elif tables := labelling_tables(source, columns, tree := walk(str(source))):
         listing = _joined(source, tree, {t[:-1]: list_rows(source.joinpath(*t)) for t in tables})
     elif columns.group or columns.label:
         option = "--group-column" if columns.group else "--label-column"
@@ -144,6 +144,11 @@ def _remarks(source: Path, listing: Listing, classes: list[str], labelled: bool)
         f"The classes {some(names)} differ only in case, and are kept apart."
         for names in lookalikes(classes)
     ]
+    splits = natural_order(listing.splits)
+    if unknown := [name for name in splits if not is_split_name(name) and not is_held_out(name)]:
+        notes.append(
+            f"Rows of the split {some(unknown)} count as training rows, unlike val or test."
+        )
     if any(listing.found) and not all(listing.found):
         missing = [p for p, there in zip(listing.paths, listing.found, strict=True) if not there]
         notes.append(f"No file for {some(missing)}.")

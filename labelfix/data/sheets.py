@@ -21,6 +21,8 @@ from labelfix.errors import InputError
 SAMPLE = 200
 """The records that decide the delimiter and the header."""
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_BLOCK = 4 << 20
+_LONG_CELL = f"a cell is longer than {MAX_CELL:,} characters. Is a quote never closed?"
 _END = "\uffff"
 _MARKS = {
     codecs.BOM_UTF8: "utf_8",
@@ -106,10 +108,7 @@ def read_sheet(file: Path, known: Collection[str]) -> Sheet:
     try:
         everything.extend(_parse(text, delimiter))
     except csv.Error as error:
-        raise InputError(
-            f"{file}, row {len(everything) + 1}: a cell is longer than {MAX_CELL:,} characters. "
-            "Look for a quote that is never closed."
-        ) from error
+        raise InputError(f"{file}, row {len(everything) + 1}: {_LONG_CELL}") from error
     if everything.pop() != (_END,):
         raise InputError(f"{file}, row {len(everything) + 1}: a quote is never closed.")
 
@@ -137,15 +136,30 @@ def read_sheet(file: Path, known: Collection[str]) -> Sheet:
     return Sheet(file, text, encoding, mark, delimiter, header, width, records, numbers, +skipped)
 
 
-def _decode(file: Path) -> tuple[str, str, bytes]:
+def _read(file: Path) -> bytes:
+    """Stop at the first limit that is passed, so that a refusal costs little time or memory."""
+    blocks: list[bytes] = []
+    lines = 0
     try:
-        if file.stat().st_size > MAX_TABLE_BYTES:
-            raise InputError(f"{file} is larger than {MAX_TABLE_BYTES >> 30} GB. Use it in parts.")
-        content = file.read_bytes()
+        with file.open("rb") as stream:
+            while block := stream.read(_BLOCK):
+                blocks.append(block)
+                ends = max(block.count(b"\n"), block.count(b"\r"))
+                lines += ends
+                if not ends and len(block) == _BLOCK:
+                    raise InputError(f"{file}, line {lines + 1}: {_LONG_CELL}")
+                if lines > MAX_ROWS + 1:
+                    raise InputError(f"{file} has more than {MAX_ROWS:,} rows. Use it in parts.")
+                if sum(map(len, blocks)) > MAX_TABLE_BYTES:
+                    size = MAX_TABLE_BYTES >> 30
+                    raise InputError(f"{file} is larger than {size} GB. Use it in parts.")
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from error
-    if max(content.count(b"\n"), content.count(b"\r")) > MAX_ROWS + 1:
-        raise InputError(f"{file} has more than {MAX_ROWS:,} rows. Use it in parts.")
+    return b"".join(blocks)
+
+
+def _decode(file: Path) -> tuple[str, str, bytes]:
+    content = _read(file)
     # The first encoding that fits wins. Given a real sample to judge, the library takes some
     # short tables in UTF-8 for Windows-1252, because file names do not look like prose.
     match = from_bytes(content, steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS).best()

@@ -22,7 +22,7 @@ def test_rows_are_sorted_and_classes_are_in_natural_order(tmp_path):
     assert dataset.hashes[2] == hashlib.sha256(picture("2/b.png")).hexdigest()
 
 
-@pytest.mark.parametrize("held_out", ["val", "valid", "Validation", "test"])
+@pytest.mark.parametrize("held_out", ["val", "valid", "Validation", "test", "test_set", "val2017"])
 def test_split_folders_are_found_above_the_classes(tmp_path, held_out):
     write_images(tmp_path, "train/cat/a.png", "train/test/b.png", f"{held_out}/cat/c.png")
     dataset = read_dataset(tmp_path)
@@ -37,6 +37,7 @@ def test_split_folders_are_found_above_the_classes(tmp_path, held_out):
         ["test/a.png", "train/b.png"],
         ["car/a.png", "train/b.png"],
         ["car/a.png", "test/b.png", "train/steam/c.png"],
+        ["bullet train/red/a.png", "train/red/b.png"],
         ["car/day/a.png", "train/day/b.png"],
     ],
 )

@@ -84,6 +84,19 @@ def test_splits_and_groups_come_from_columns(read):
     assert (dataset.held_out, dataset.groups) == ([False, True], ["7", "7"])
 
 
+def test_a_split_that_is_not_known_is_pointed_out(read):
+    dataset = read("path,label,split\nimg/a.png,x,fold 2\nimg/b.png,y,test_hard\n")
+    assert dataset.held_out == [False, True]
+    assert '"fold 2" count as training rows' in dataset.notes[0]
+
+
+@pytest.mark.parametrize(("column", "labels"), [("label", ["x", "y"]), ("caption", ["a", "b"])])
+def test_metadata_with_labels_outranks_the_subfolders(tmp_path, column, labels):
+    write_images(tmp_path, "a/1.png", "b/2.png")
+    (tmp_path / "metadata.csv").write_text(f"file_name,{column}\na/1.png,x\nb/2.png,y\n")
+    assert read_dataset(tmp_path).labels == labels
+
+
 def test_columns_can_be_named_and_the_error_lists_them(read):
     with pytest.raises(InputError, match=r'--label-column.*"shot", "beast"'):
         read("shot,beast\n" + BODY)
@@ -185,6 +198,7 @@ def test_a_runs_labels_find_their_images_through_its_summary(tmp_path):
         (PLAIN.replace("dog", '"dog'), "row 3: a quote is never closed"),
         (PLAIN + "d.png," + "x" * 200_000, "row 5: a cell is longer than 131,072"),
         ("path,label\nimg/a.png,\n", "no labels"),
+        (PLAIN + "x" * 9_000_000, "line 5: a cell is longer"),
         ("path,label\n", "no rows"),
         ("", "empty"),
         (b"PK\x03\x04\x00\x00\x81\x8d", "Save it as CSV"),
