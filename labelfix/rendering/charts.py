@@ -74,7 +74,7 @@ def _bars(counts: Sequence[int], most: int) -> list[tuple[float, float]]:
 
 
 def _place(value: float, start: float, end: float, length: int) -> float:
-    return round(length * ((value - start) / (end - start) if end != start else 0.5), 1)
+    return round(length * (abs((value - start) / (end - start)) if end != start else 0.5), 1)
 
 
 def _is_number(value: object) -> bool:
