@@ -56,41 +56,57 @@ def choose_drops(
         gone = {row for row, wish in wishes.items() if wish.label is None} | drops.keys()
         return [row for row in range(len(rows["path"])) if row in present and row not in gone]
 
-    def original(row: int) -> str:
-        return rows["duplicate_of"][row] or rows["path"][row]
-
     if "unreadable" in kinds:
         unreadable = [row for row in staying() if _flagged(rows, row, "unreadable")]
         drops |= {row: Wish(None, LABELFIX, rows["reason"][row]) for row in unreadable}
-
     if "leaks" in kinds:
-        leaks = [row for row in staying() if _flagged(rows, row, "leak")]
-        held_out = {original(row) for row in leaks if _held_out(rows, row)}
-        for row in leaks:
-            # A group leaks as a whole, with no copy of the image itself on the other side.
-            grouped = "group" in rows and rows["group"][row]
-            if not _held_out(rows, row) and (grouped or original(row) in held_out):
-                drops[row] = Wish(None, LABELFIX, "leaks into validation or test")
-
+        leak = Wish(None, LABELFIX, "leaks into validation or test")
+        drops |= dict.fromkeys(_leaking(rows, staying()), leak)
     if "duplicates" in kinds:
-
-        def merit(row: int) -> tuple[int, ...]:
-            decided = row in wishes and wishes[row].chosen_by == PERSON
-            doubted = rows["verdict"][row] != "keep"
-            unsettled = doubted and row not in wishes
-            return not decided, doubted, unsettled, not rows["given_label"][row], row
-
-        copies = defaultdict(list)
-        for row in staying():
-            copies[original(row)].append(row)
-        for family in copies.values():
-            # Validation and test each keep their copy, and then training needs none.
-            best: dict[str, int] = {}
-            for row in sorted([r for r in family if _held_out(rows, r)] or family, key=merit):
-                best.setdefault(rows["split"][row].lower() if _held_out(rows, row) else "", row)
-            reason = f"copy of {rows['path'][min(best.values())]}"
-            drops |= {r: Wish(None, LABELFIX, reason) for r in family if r not in best.values()}
+        drops |= _spare_copies(rows, staying(), wishes)
     return drops
+
+
+def _leaking(rows: Rows, staying: list[int]) -> set[int]:
+    """Return the training rows that a chain of copies and groups ties to a held-out row."""
+    leaks = [row for row in staying if _flagged(rows, row, "leak")]
+
+    def ties(row: int) -> list[tuple[str, str]]:
+        group = rows["group"][row] if "group" in rows else ""
+        return [("copy", _original(rows, row))] + [("group", group)] * bool(group)
+
+    tied = defaultdict(list)
+    for row in leaks:
+        for tie in ties(row):
+            tied[tie].append(row)
+    reached = [row for row in leaks if _held_out(rows, row)]
+    for row in reached:  # grows as it is walked; each tie is followed once
+        reached += [other for tie in ties(row) for other in tied.pop(tie, [])]
+    return {row for row in reached if not _held_out(rows, row)}
+
+
+def _spare_copies(rows: Rows, staying: list[int], wishes: Mapping[int, Wish]) -> dict[int, Wish]:
+    def doubt(row: int) -> tuple[int, ...]:
+        decided = row in wishes and wishes[row].chosen_by == PERSON
+        doubted = rows["verdict"][row] != "keep"
+        return not decided, doubted, doubted and row not in wishes, not rows["given_label"][row]
+
+    copies = defaultdict(list)
+    for row in staying:
+        copies[_original(rows, row)].append(row)
+    drops: dict[int, Wish] = {}
+    for family in (family for family in copies.values() if len(family) > 1):
+        # Validation and test each keep their copy, and then training needs none.
+        best: dict[str, int] = {}
+        for row in sorted([r for r in family if _held_out(rows, r)] or family, key=doubt):
+            best.setdefault(rows["split"][row].lower() if _held_out(rows, row) else "", row)
+        spare = Wish(None, LABELFIX, f"copy of {rows['path'][min(best.values())]}")
+        drops |= {row: spare for row in family if row not in best.values()}
+    return drops
+
+
+def _original(rows: Rows, row: int) -> str:
+    return rows["duplicate_of"][row] or rows["path"][row]
 
 
 def _held_out(rows: Rows, row: int) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from labelfix.applying.choosing import LABELFIX, Wish, choose_drops, choose_labels
+from labelfix.applying.choosing import Wish, choose_drops, choose_labels
 from labelfix.applying.placing import new_places
 from labelfix.applying.present import Present, read_present
 from labelfix.runs.changes import Change
@@ -87,7 +87,7 @@ def make_plan(run: Run, settings: ApplySettings, earlier: Sequence[Change]) -> P
         elif listing.labels[now] == wish.label:
             plan.already_done += wish.label != given
             continue
-        elif wish.label and wish.chosen_by == LABELFIX and listing.labels[now] != given:
+        elif wish.label and row not in decisions.labels and listing.labels[now] != given:
             why = "relabelled since the run"
         else:
             plan.wishes[now] = wish

@@ -22,7 +22,7 @@ def make_run(data, folder, verdicts, root=None):
     """`verdicts` holds the cells of each row that is not a plain keep, by path."""
     dataset = read_dataset(data, root=root, images_required=False)
     rows = [
-        dict.fromkeys(COLUMNS, "")
+        dict.fromkeys([*COLUMNS, "group"], "")
         | {"path": path, "given_label": label, "suggested_label": label, "verdict": "keep"}
         | {"split": split, "sha256": digest, "file": os.path.relpath(file, dataset.root)}
         | verdicts.get(path, {})
@@ -35,7 +35,7 @@ def make_run(data, folder, verdicts, root=None):
             strict=True,
         )
     ]
-    write_columns(folder / "labels.csv", {name: [row[name] for row in rows] for name in COLUMNS})
+    write_columns(folder / "labels.csv", {name: [row[name] for row in rows] for name in rows[0]})
     settings = {"data": str(data), "root": root and str(root)}
     summary = {
         "format": 1,

@@ -98,6 +98,27 @@ def test_drops_keep_the_best_copy_and_the_held_out_one(tmp_path, drop, decided, 
     assert planned(run, "--drop", drop, "--decisions", decisions) == dict.fromkeys(gone, "")
 
 
+def test_a_group_is_dropped_only_where_it_reaches_a_held_out_split(tmp_path):
+    table = tmp_path / "t.csv"
+    table.write_text(
+        "path,label,split\na.png,x,test\nb.png,x,train\nc.png,y,train\nd.png,y,extra\n"
+    )
+    groups = {"a.png": "1", "b.png": "1", "c.png": "2", "d.png": "2"}
+    verdicts = {path: {"flags": "leak", "group": group} for path, group in groups.items()}
+    assert planned(make_run(table, tmp_path / "run", verdicts), "--drop", "leaks") == {"b": ""}
+
+
+def test_a_label_changed_by_hand_since_the_run_stands(tmp_path):
+    table = tmp_path / "t.csv"
+    table.write_text("path,label\na.png,cat\nb.png,cat\n")
+    verdicts = {"a.png": relabel("dog"), "b.png": relabel("dog", decision="label")}
+    run = make_run(table, tmp_path / "run", verdicts)
+    table.write_text("path,label\nb.png,fox\na.png,fox\n")
+    summary = succeed("apply", run, "--in-place")
+    assert [left["reason"] for left in summary["left_alone"]] == ["relabelled since the run"] * 2
+    assert summary["changes"] == []
+
+
 @pytest.mark.parametrize("in_place", [True, False])
 def test_dropping_one_copy_does_not_drop_the_other_next_time(tmp_path, in_place):
     data = write_images(tmp_path / "data", "cat/a.png", "dog/b.png")
