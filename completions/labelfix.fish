@@ -23,7 +23,7 @@ complete -c labelfix -n __fish_use_subcommand -f -a report -d 'Show what a run f
 complete -c labelfix -n '__fish_seen_subcommand_from report' -l truth -r -d 'A CSV of the right labels, in true_label or else label, to score the run against'
 complete -c labelfix -n '__fish_seen_subcommand_from report' -l top -x -d 'How many of the worst rows to print'
 complete -c labelfix -n '__fish_seen_subcommand_from report' -l html -r -d 'Write the review page again, to this .html file'
-complete -c labelfix -n '__fish_seen_subcommand_from report' -l skip -x -d 'With --html, start after this many of the worst suspects'
+complete -c labelfix -n '__fish_seen_subcommand_from report' -l skip -x -d 'With --html, leave out this many suspects, which earlier pages hold'
 complete -c labelfix -n '__fish_seen_subcommand_from report' -l config -r -d 'A YAML file of settings; flags win'
 complete -c labelfix -n '__fish_seen_subcommand_from report' -l json -d 'Print one JSON object and nothing else'
 complete -c labelfix -n '__fish_seen_subcommand_from report' -l help -d 'Show the help'

@@ -11,7 +11,7 @@ from typing import Any
 from jinja2.utils import htmlsafe_json_dumps
 
 from labelfix.progress import progress
-from labelfix.rendering.suspects import DOUBTED
+from labelfix.rendering.suspects import DOUBTED, in_page_order
 from labelfix.rendering.thumbnails import thumbnails
 from labelfix.runs.run import Run
 
@@ -34,9 +34,12 @@ class Gallery:
     """Safe inside a script element."""
 
 
-def build_gallery(run: Run, wanted: list[int]) -> Gallery:
-    """Carry as many of the `wanted` rows as fit, in order, with their similar images."""
-    wanted = wanted[:MOST_SUSPECTS]
+def build_gallery(run: Run, suspects: list[int], skip: int = 0) -> Gallery:
+    """Carry as many `suspects` as fit, in order, with their similar images.
+
+    `skip` is the number that earlier pages hold.
+    """
+    wanted = in_page_order(run.rows, suspects)[skip : skip + MOST_SUSPECTS]
     content: dict[str, Any] = {
         "key": _storage_key(run),
         "classes": run.summary["classes"],
@@ -57,6 +60,8 @@ def build_gallery(run: Run, wanted: list[int]) -> Gallery:
             content["others"] |= others
             content["pictures"] |= pictures
             advance(1)
+    rank = {row: place for place, row in enumerate(suspects)}
+    content["suspects"].sort(key=lambda suspect: rank[suspect["row"]])
     return Gallery(len(content["suspects"]), bool(content["pictures"]), _dump(content))
 
 

@@ -1,7 +1,6 @@
 """The review page: one HTML file that needs no network and no other file."""
 
 import math
-from collections import Counter
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from labelfix.atomic import replacing
 from labelfix.rendering import charts, wording
 from labelfix.rendering.gallery import build_gallery, confusion_counts
 from labelfix.rendering.suspects import suspect_rows
-from labelfix.runs.run import Run
+from labelfix.runs.run import SETTINGS, Run
 
 MOST_MATRIX_CLASSES = 12
 MOST_CLASSES = 200
@@ -20,13 +19,13 @@ SCRIPTS = ("decisions.js", "cards.js", "picker.js", "review.js")
 
 
 def write_page(run: Run, target: Path, skip: int = 0) -> None:
-    """Write the page, with the suspects that follow the worst `skip`."""
+    """Write the page, with the suspects that follow the first `skip`."""
     summary, suspects = run.summary, suspect_rows(run.rows)
-    gallery = build_gallery(run, suspects[skip:])
+    gallery = build_gallery(run, suspects, skip)
     folder, seen = summary["run"], skip + gallery.shown
     more = ["report", folder, "--skip", str(seen), "--html", f"suspects-from-{seen + 1}.html"]
     decided = ("--decisions", "decisions.csv")
-    learn = wording.command("clean", folder, *decided)
+    learn = wording.command(summary["command"], "--config", str(Path(folder, SETTINGS)), *decided)
     classes = sorted(summary["per_class"], key=lambda entry: -(entry["estimated_error_rate"] or 0))
     data = Path(summary["data"])
     assets = files(__package__) / "assets"
@@ -67,10 +66,8 @@ def _template() -> Any:
 def _matrix(run: Run) -> dict[str, Any]:
     """Return the most confused classes, and a (count, heat from 0 to 1) for each pair of them."""
     counts = confusion_counts(run)
-    involved: Counter[str] = Counter()
-    for pair, count in counts.items():
-        involved.update(dict.fromkeys(pair, count))
-    chosen = set(sorted(run.summary["classes"], key=lambda c: -involved[c])[:MOST_MATRIX_CLASSES])
+    confused = [name for pair, _ in counts.most_common() for name in pair]
+    chosen = list(dict.fromkeys(confused + run.summary["classes"]))[:MOST_MATRIX_CLASSES]
     most = max(counts.values(), default=0)
     return {
         "classes": [name for name in run.summary["classes"] if name in chosen],

@@ -1,8 +1,10 @@
 """Which rows deserve a look, and in what order."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 DOUBTED = ("relabel", "review")
+PLACES_PER_FLAGGED = 10
 
 Rows = Mapping[str, Sequence[str]]
 
@@ -33,3 +35,17 @@ def suspect_rows(rows: Rows) -> list[int]:
     named.sort(key=lambda row: -float(rows["error_probability"][row]))
     others.sort(key=lambda row: not flags[row])
     return list(dict.fromkeys(named + doubted_rows(rows) + others))
+
+
+def in_page_order(rows: Rows, suspects: list[int]) -> list[int]:
+    """Return the order in which suspects go to pages: worst first, but with room for each flag.
+
+    Otherwise thousands of wrong labels would push a handful of leaks to the last page.
+    """
+    seen: Counter[str] = Counter()
+    places = {}
+    for place, row in enumerate(suspects):
+        flags = [flag for flag in rows["flags"][row].split(";") if flag]
+        seen.update(flags)
+        places[row] = min([place, *(PLACES_PER_FLAGGED * seen[flag] for flag in flags)])
+    return sorted(suspects, key=places.__getitem__)

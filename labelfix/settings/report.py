@@ -16,4 +16,6 @@ class ReportSettings(Settings):
     )
     top: int = option(WORST_ROWS, "How many of the worst rows to print.", least=0)
     html: Location | None = option(None, "Write the review page again, to this .html file.")
-    skip: int = option(0, "With --html, start after this many of the worst suspects.", least=0)
+    skip: int = option(
+        0, "With --html, leave out this many suspects, which earlier pages hold.", least=0
+    )

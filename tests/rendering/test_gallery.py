@@ -43,3 +43,12 @@ def test_the_page_keeps_to_its_size_and_says_how_to_get_the_rest(tmp_path, monke
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert f"holds {built.shown} of 40 suspects" in page
     assert f"--skip {built.shown} --html" in page
+
+
+def test_pages_hold_each_suspect_once_and_the_first_has_room_for_a_leak(tmp_path, monkeypatch):
+    monkeypatch.setattr(gallery, "MOST_SUSPECTS", 20)
+    rows = [row(f"{n}.png", "cat", "dog", 0.99 - n / 1000) for n in range(50)]
+    run = write_run(tmp_path, [*rows, row("leak.png", "cat", flags="leak")])
+    built = [gallery.build_gallery(run, list(range(51)), skip) for skip in (0, 20, 40)]
+    pages = [[s["row"] for s in json.loads(page.json)["suspects"]] for page in built]
+    assert pages == [[*range(19), 50], list(range(19, 39)), list(range(39, 50))]

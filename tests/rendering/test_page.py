@@ -1,6 +1,7 @@
 """The review page, used in headless Chromium as a person would use it."""
 
 import json
+import shlex
 import shutil
 from dataclasses import astuple
 
@@ -187,18 +188,21 @@ def test_a_training_run_shows_its_curves_and_how_far_to_trust_it(visit, tmp_path
     ]
     assert page.locator(".chart").count() == 3
     assert "50.00%" in page.inner_text(".training table")
-    assert "labelfix train-dulc" in page.inner_text("#trust")
+    assert "labelfix train-dulc" in page.inner_text("#advice")
 
 
-def test_a_real_run_learns_from_the_export_and_has_nothing_left_to_ask(visit, tmp_path):
+def test_a_real_run_learns_from_the_export_and_has_nothing_left_to_ask(
+    visit, tmp_path, monkeypatch
+):
     table, features = write_blobs(tmp_path / "data")
-    clean = ["clean", table, "--features", features, "--out", tmp_path / "run"]
-    labelfix(*clean)
+    labelfix("clean", table, "--features", features, "--out", tmp_path / "run")
     page = visit()
     page.click("#accept-all")
     first = export(page, tmp_path)
     assert len(first) >= 28
-    labelfix(*clean, "--decisions", tmp_path / "decisions.csv")
+    printed = shlex.split(page.locator("aside .command").last.text_content())
+    monkeypatch.chdir(tmp_path)
+    assert labelfix(*printed[1:], "--out", "run").code == 0
     page = visit()
     assert not set(paths(page)) & {path for path, _, _ in first}
     assert export(page, tmp_path) == first
