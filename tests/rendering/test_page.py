@@ -102,6 +102,7 @@ def test_the_matrix_and_the_menus_filter(visit):
 
 def test_accept_all_takes_only_what_is_shown_and_undecided_and_can_be_undone(visit, tmp_path):
     page = visit(pets())
+    assert page.inner_text("#accept-all") == "Accept all 4"  # the fifth is only a duplicate
     page.select_option("#given", "dog")
     press(page, "k")
     page.click("#accept-all")
