@@ -87,7 +87,7 @@ class EpochTimer:
         given = torch.tensor([classes.get(label, 0) for label in self.dataset.labels])
         examples = Examples(torch.arange(len(given)), given, torch.zeros_like(given).bool())
         shape = Architecture("pixels", 4 if self.tiny else 64, backbone=PREACT, image_size=SIDE)
-        task = Dulc(build(shape, len(classes)), source, examples, Recipe(0, 0, mixup=1.0))
+        task = Dulc(build(shape, len(classes)), source, examples, Recipe(0, 0, mixup=4.0))
         epochs = 2 if self.tiny else 3
         plan = Plan(epochs, self.batch_size, 0.05, 1, "sgd", 5e-4, 0.995, precision, compiled)
         return median(entry["seconds"] for entry in train(task, plan, seed=0).log[1:])

@@ -1,5 +1,5 @@
 # DULC on CIFAR-10 in minutes on a large GPU. Beside dulc-cifar10.yaml: larger batches, an average
-# of the weights, lighter MixUp, and no contrastive loss, whose two extra views triple the work.
+# of the weights, and no contrastive loss, whose two extra views triple the work.
 # --epochs alone changes the length: the decay follows it. --no-compile skips torch.compile.
 from_scratch: true
 backbone: preact_resnet18
@@ -7,7 +7,7 @@ width: 64
 image_size: 32
 policy: cifar10
 epochs: 300
-warmup_epochs: 15
+warmup_epochs: 25
 batch_size: 512
 optimizer: sgd
 learning_rate: 0.2
@@ -15,6 +15,6 @@ ramp_epochs: 3
 weight_decay: 5.0e-4
 average_decay: 0.995
 temperature: 0.5
-mixup: 1
+mixup: 4
 contrastive_weight: 0
 compile: true

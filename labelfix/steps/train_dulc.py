@@ -66,15 +66,16 @@ def train_dulc(settings: DulcSettings) -> Run:
 
         task, trained = trainer.train(examples, inputs.evaluate())
         logits = trainer.logits(trained.network)
-        alphas = task.final_weights(logits[examples.rows]).tolist()
+        alphas = task.final_weights(logits[task.examples.rows]).tolist()
+        alpha = dict(zip(task.examples.rows.tolist(), alphas, strict=True))
         if recipe.folds > 1:
             logits = trainer.cross_fit(examples, logits)
         session.dismiss_other_ranks()
 
         write_model(session.stage.folder, inputs.model(trained.network))
         evidence = Evidence.from_scores([logits.log_softmax(1).cpu().numpy()], labels.given)
-        alpha = dict(zip(rows.tolist(), (f"{value:.4f}" for value in alphas), strict=True))
-        columns = {"alpha": [alpha.get(row, "") for row in range(len(found.dataset))]}
+        cells = [f"{alpha[row]:.4f}" if row in alpha else "" for row in range(len(logits))]
+        columns = {"alpha": cells}
         summary = training_summary(plan, trained.log)
         return finish(session.stage, found, judge(found, evidence), settings, columns, summary)
 
@@ -171,7 +172,7 @@ class _Trainer:
         task = Dulc(network, source, examples, self.recipe)
         if self.pretrained:
             with self.plan.autocast(source.device):
-                fit_classifier(network, source, examples)
+                fit_classifier(network, source, task.examples)
         return task, self.session.train(task, self.plan, self.inputs.study, evaluate, part=part)
 
     def logits(self, network: nn.Module, rows: Tensor | None = None) -> Tensor:

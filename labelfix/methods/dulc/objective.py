@@ -15,6 +15,9 @@ from labelfix.training.augmentation import View
 from labelfix.training.task import Task
 
 SELC_MOMENTUM = 0.9
+SMALL_CLASS_SHARE = 0.5
+"""Of the mean class size. More protects small classes better, and their wrong labels too."""
+MOST_REPEATS = 20
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,13 @@ class Examples:
     def where(self, keep: Tensor) -> "Examples":
         return Examples(self.rows[keep], self.given[keep], self.certain[keep])
 
+    def with_small_classes_repeated(self) -> "Examples":
+        """A class that warm-up has not learnt is soon corrected away, so show it more often."""
+        sizes = torch.bincount(self.given)
+        wanted = SMALL_CLASS_SHARE * len(self.given) / sizes.count_nonzero()
+        repeats = (wanted / sizes[self.given]).round().clamp(1, MOST_REPEATS).long()
+        return self.where(torch.repeat_interleave(repeats))
+
 
 class Dulc(Task):
     """Each epoch predicts every row's weak view, corrects the labels, and trains on the strong."""
@@ -60,6 +70,7 @@ class Dulc(Task):
     def __init__(
         self, network: Network, source: Source, examples: Examples, recipe: Recipe
     ) -> None:
+        examples = examples.with_small_classes_repeated()
         super().__init__(network.to(source.device), len(examples.rows))
         self.source, self.examples, self.recipe = source, examples, recipe
         self.given, self.certain = (t.to(source.device) for t in (examples.given, examples.certain))

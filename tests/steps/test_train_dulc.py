@@ -1,0 +1,121 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from labelfix.runs.run import read_run
+from labelfix.settings.fields import resolve
+from labelfix.settings.train_dulc import DulcSettings
+from tests.making import (
+    blobs,
+    labelfix,
+    read_rows,
+    tiny_backbone,
+    write_blobs,
+    write_colours,
+    write_rows,
+)
+
+CONFIGS = sorted((Path(__file__).parents[2] / "examples" / "configs").glob("dulc-*.yaml"))
+QUICK = ["--width", 32, "--epochs", 6, "--learning-rate", 0.01]
+
+
+def train(*arguments, out):
+    result = labelfix("train-dulc", *arguments, "--out", out, "--json")
+    assert result.code == 0, result.err
+    return read_run(out)
+
+
+def predicted(run, *arguments):
+    out = run.folder.with_name("predicted.csv")
+    result = labelfix("predict", run.folder, *arguments, "--out", out)
+    assert result.code == 0, result.err
+    return read_rows(out)
+
+
+def test_the_head_corrects_wrong_labels_and_gives_them_high_weights(tmp_path):
+    table, features = write_blobs(tmp_path, noise=0.2)
+    run = train(table, "--features", features, *QUICK, out=tmp_path / "run")
+    true = [row["true_label"] for row in read_rows(table)]
+    assert np.equal(run.rows["suggested_label"], true).mean() > 0.98
+    alpha, wrong = np.array(run.rows["alpha"], float), np.not_equal(run.rows["given_label"], true)
+    assert alpha[wrong].min() > alpha[~wrong].max()
+    assert [row["label"] for row in predicted(run, table, "--features", features)] == true
+
+
+def test_a_head_that_memorises_is_still_judged_by_rows_it_never_saw(tmp_path):
+    table, features = write_blobs(tmp_path, rows=150, noise=0.2)
+    options = ["--cross-entropy", "--epochs", 40, "--learning-rate", 0.01, "--batch-size", 50]
+    run = train(table, "--features", features, *options, out=tmp_path / "run")
+    given = run.rows["given_label"]
+    assert [row["label"] for row in predicted(run, table, "--features", features)] == given
+    assert (
+        run.summary["estimated_error_rate"] > 0.05 or run.summary["separation"]["grade"] != "good"
+    )
+
+
+def test_each_ablation_changes_the_training(tmp_path):
+    table, features = write_blobs(tmp_path, rows=60)
+    variants = [
+        "--seed=0", "--no-strong-augmentation", "--no-sharpening", "--no-jsd",
+        "--no-jsd-normalization", "--no-linear-decay", "--cross-entropy", "--mixup=0",
+        "--contrastive-weight=0.1", "--confidence-penalty=1",
+    ]  # fmt: skip
+    options = [table, "--features", features, *QUICK, "--epochs", 3, "--folds", 1]
+    losses = {train(*options, flag, out=tmp_path / "run").epochs[-1]["loss"] for flag in variants}
+    assert len(losses) == len(variants)
+
+
+def test_tiny_classes_survive_beside_large_ones(tmp_path):
+    vectors, true, _ = blobs(rows=2400, classes=4, noise=0)
+    keep = np.concatenate([np.flatnonzero(true == c)[:n] for c, n in enumerate([600, 300, 6, 1])])
+    np.save(features := tmp_path / "features.npy", vectors[keep])
+    rows = [(f"{row}.png", f"c{true[row]}") for row in keep]
+    table = write_rows(tmp_path / "labels.csv", [("path", "label"), *rows])
+    run = train(table, "--features", features, "--width", 64, out=tmp_path / "run")
+    assert run.rows["label"] == run.rows["given_label"]
+    labels = [row["label"] for row in predicted(run, table, "--features", features)]
+    assert labels[:-1] == run.rows["given_label"][:-1]
+
+
+def test_held_out_rows_are_not_trained_on_and_decided_rows_not_corrected(tmp_path):
+    table, features = write_blobs(tmp_path, rows=90, noise=0)
+    rows = [
+        (r["path"], r["label"], "test" * (i < 9) or "train") for i, r in enumerate(read_rows(table))
+    ]
+    write_rows(table, [("path", "label", "split"), *rows])
+    decisions = write_rows(tmp_path / "decisions.csv", [("path", "label"), ("9.png", "c1")])
+    run = train(table, "--features", features, "--decisions", decisions, *QUICK, out=tmp_path / "r")
+    assert run.rows["alpha"][:10] == [""] * 9 + ["0.0000"]
+
+
+@pytest.mark.parametrize("way", ["from scratch", "fine-tuning"])
+def test_pixel_models_learn_and_predict_from_the_run_alone(tmp_path, way):
+    data = write_colours(tmp_path / "data")
+    (data / "red" / "broken.png").write_text("no image")
+    options = ["--from-scratch", "--width", 4, "--image-size", 16, "--warmup-epochs", 4]
+    options = options if way == "from scratch" else tiny_backbone(tmp_path)
+    run = train(data, *options, "--epochs", 6, out=tmp_path / "run")
+    assert run.summary["flags"]["unreadable"] == 1
+    (tmp_path / "tiny.safetensors").unlink(missing_ok=True)
+    rows = predicted(run, write_colours(tmp_path / "new", each=5, flipped=0, seed=1))
+    assert [row["label"] for row in rows] == [Path(row["path"]).parent.name for row in rows]
+
+
+def test_saved_settings_replay_the_run(tmp_path):
+    table, features = write_blobs(tmp_path, rows=60)
+    first = train(table, "--features", features, *QUICK, out=tmp_path / "first")
+    second = train("--config", first.folder / "settings.yaml", out=tmp_path / "second")
+    assert first.rows == second.rows
+
+
+def test_from_scratch_refuses_features(tmp_path):
+    table, features = write_blobs(tmp_path)
+    result = labelfix("train-dulc", table, "--features", features, "--from-scratch")
+    assert result.code == 2
+    assert "leave out --features" in result.err
+
+
+@pytest.mark.parametrize("config", CONFIGS, ids=lambda config: config.stem)
+def test_the_example_configs_load(config):
+    assert resolve(DulcSettings, {"data": ".", "config": config}).epochs
