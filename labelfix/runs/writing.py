@@ -99,8 +99,7 @@ def _rows(study: Study, judgement: Judgement) -> dict[str, list[str]]:
 def summarise(study: Study, judgement: Judgement, rows: Mapping[str, list[str]]) -> dict[str, Any]:
     dataset, classes, separation = study.dataset, study.labels.classes, judgement.separation
     counts = Counter(zip(dataset.labels, rows["verdict"], strict=True))
-    index = {name: number for number, name in enumerate(classes)}
-    given = np.array([index.get(label, -1) for label in dataset.labels])
+    given = study.original
     checked = ~np.isnan(judgement.error_probability)
     sizes = np.bincount(given[checked], minlength=len(classes))
     errors = np.bincount(given[checked], judgement.error_probability[checked], len(classes))

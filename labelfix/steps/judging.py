@@ -12,6 +12,9 @@ from labelfix.errors import InputError
 from labelfix.features.devices import device_name
 from labelfix.features.extraction import thumbnails
 from labelfix.features.vectors import Features
+from labelfix.methods.probe.classifiers import Probe
+from labelfix.methods.probe.targets import as_targets, tight_clusters
+from labelfix.progress import progress
 from labelfix.rendering.page import write_page
 from labelfix.runs.decisions import match_decisions
 from labelfix.runs.models import Model
@@ -20,12 +23,16 @@ from labelfix.runs.staging import Stage
 from labelfix.runs.writing import write_run
 from labelfix.settings.common import RunSettings
 from labelfix.settings.fields import as_saved
+from labelfix.verdicts.belief import believe, likeliest
 from labelfix.verdicts.copies import find_copies, first_of, same_text
 from labelfix.verdicts.deciding import decide
 from labelfix.verdicts.evidence import Evidence
 from labelfix.verdicts.judgement import Judgement
 from labelfix.verdicts.labels import Labels
+from labelfix.verdicts.overlap import one_hot
 from labelfix.verdicts.study import Study
+
+ROUNDS = 4
 
 
 def require_classes(dataset: Dataset) -> None:
@@ -48,10 +55,11 @@ def study(
     require_classes(dataset)
     unreadable = {**(features.unreadable if features else {}), **(unreadable or {})}
     files = [Path(file) for file in settings.decisions]
-    decisions = match_decisions(files, dataset.paths, dataset.hashes)
+    decisions = match_decisions(files, dataset.paths, dataset.hashes, dataset.files)
     classes = dataset.classes + sorted(set(decisions.labels.values()) - set(dataset.classes))
     index = {name: number for number, name in enumerate(classes)}
-    given = np.array([index.get(label, -1) for label in dataset.labels])
+    original = np.array([index.get(label, -1) for label in dataset.labels])
+    given = original.copy()
     given[list(decisions.labels)] = [index[label] for label in decisions.labels.values()]
     given[list(decisions.dropped)] = -1
     rows = np.arange(len(dataset))
@@ -71,27 +79,37 @@ def study(
             f"{dataset.source} has readable training images in fewer than two classes. Validation "
             "and test rows are never learnt from: to clean such a split alone, pass its folder."
         )
-    return Study(dataset, features, labels, decisions, unreadable, copies, device)
+    return Study(
+        dataset, features, labels, decisions, unreadable, copies, original, device, settings.seed
+    )
 
 
 def judge(study: Study, evidence: Evidence) -> Judgement:
-    return decide(study, evidence)
+    """The one deciding step. `evidence` must hold no memory of a row's own label."""
+    return decide(study, believe(study, evidence))
 
 
 def probe(study: Study) -> tuple[Judgement, Model]:
-    """Judge by the default method."""
+    """Judge by the default method, in rounds that each learn from the last one's posterior."""
     assert study.features
-    labels, x = study.labels, study.directions
-    train = labels.trainable
-    targets = np.eye(len(labels.classes), dtype=np.float32)[labels.given] * train[:, None]
-    inverse = np.linalg.inv(x[train].T @ x[train] + 3 * np.eye(x.shape[1], dtype=np.float32))
-    weights = inverse @ (x.T @ targets)
-    leverage = (((x @ inverse) * x).sum(axis=1) * train)[:, None]
-    scores = (x @ weights - leverage * targets) / (1 - leverage)
+    labels = study.labels
+    targets = one_hot(labels.given, len(labels.classes))
+    with progress("Judging", ROUNDS, "rounds") as advance:
+        classifiers = Probe(study)
+        for number in range(ROUNDS):
+            scores = classifiers.scores(targets)
+            evidence = Evidence.from_scores(scores, labels.given)
+            belief = believe(study, evidence)
+            advance(1)
+            changed = likeliest(belief.candidates, belief.posterior) != labels.given
+            if number == ROUNDS - 1 or not changed[labels.trainable].any():
+                break
+            clusters = tight_clusters(study, belief) if number == 0 else None
+            targets = as_targets(belief) if clusters is None else clusters
     extractor = asdict(study.features.extractor) if study.features.extractor else None
-    tensors = {"centre": study.centre, "weights": 10 * weights}
-    model = Model("probe", labels.classes, extractor, {"dimensions": x.shape[1]}, tensors)
-    return judge(study, Evidence.from_scores([scores], labels.given)), model
+    tensors = classifiers.tensors(targets, evidence, belief)
+    config = {"dimensions": len(study.centre)}
+    return decide(study, belief), Model("probe", labels.classes, extractor, config, tensors)
 
 
 def finish(

@@ -1,52 +1,90 @@
-"""From evidence and the given labels to a verdict for each row."""
+"""From a belief to a verdict for each row, and an estimate for the dataset."""
 
 import numpy as np
 
-from labelfix.verdicts.evidence import Evidence
+from labelfix.verdicts.belief import Belief, likeliest
 from labelfix.verdicts.flags import find_flags
-from labelfix.verdicts.judgement import Judgement, Separation
+from labelfix.verdicts.judgement import Judgement
+from labelfix.verdicts.separation import measure_separation
 from labelfix.verdicts.study import Study
 
+SURE = {"good": 0.85, "fair": 0.9, "poor": 0.99}
+"""The confidence in the new class that changes a label, by how well the classes separate."""
+HIDDEN_BY_OVERLAP = 0.4
+"""Where classes overlap a wrong label looks right. The interval allows this share of such rows."""
 
-def decide(study: Study, evidence: Evidence) -> Judgement:
-    labels = study.labels
-    own = evidence.candidates == labels.given[:, None]
-    checked = (labels.given >= 0) & labels.readable
-    best = (-np.inf, own * 1.0)
-    scores = evidence.scores[0] / (evidence.scores[0][checked].std() + 1e-9)
-    for sharpness in np.geomspace(0.5, 16, 11):
-        prior = np.exp(sharpness * (scores - scores.max(axis=1, keepdims=True)))
-        prior /= prior.sum(axis=1, keepdims=True)
-        for rate in (0.001, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.6):
-            joint = prior * np.where(own, 1 - rate, rate / (len(labels.classes) - 1))
-            fit = np.log(joint.sum(axis=1))[checked].sum()
-            if fit > best[0]:
-                best = (fit, joint / joint.sum(axis=1, keepdims=True))
-    posterior = np.where(labels.decided[:, None] & checked[:, None], own, best[1])
-    error = np.where(checked, 1 - (posterior * own).sum(axis=1), np.nan)
-    suggested = evidence.candidates[np.arange(len(own)), posterior.argmax(axis=1)]
-    wrong = suggested != labels.given
-    sure = (posterior.max(axis=1) > 0.9) & ~labels.held_out
-    verdicts = np.select(
-        [~checked, wrong & sure, wrong], ["unchecked", "relabel", "review"], "keep"
-    )
-    rate = float(np.nanmean(error))
-    separation = Separation(0.9, "good", np.full(len(labels.classes), 0.9), [])
-    suggested = np.where(labels.readable, suggested, -1)
-    interval = (0.8 * rate, 1.2 * rate + 0.005)
-    reasons = [
-        study.unreadable.get(row, "looks like another class" if w else "")
-        for row, w in enumerate(wrong)
-    ]
+
+def decide(study: Study, belief: Belief) -> Judgement:
+    labels, original = study.labels, study.original
+    settled = labels.decided & (labels.given >= 0)
+    labelled = labels.readable & (labels.given >= 0)
+    checked = (original >= 0) & (settled | (labelled & belief.judged[labels.given]))
+    others = belief.posterior * (belief.candidates != original[:, None])
+    error = np.where(checked, np.minimum(others.sum(axis=1, dtype=float), 1), np.nan)
+    suggested = likeliest(belief.candidates, belief.posterior)
+    suggested = np.where(labels.readable | settled, suggested, -1)
+    separation = measure_separation(belief, labelled)
+    flags = find_flags(study, belief)
+
+    wrong = suggested != original
+    sure = belief.posterior.max(axis=1) >= SURE[separation.grade]
+    sure &= ~labels.held_out & ~flags["outlier"] & belief.judged[suggested]
+    cases = {
+        "relabel": wrong & (settled | (checked & sure)),
+        "unchecked": ~checked,
+        "review": wrong,
+    }
+    verdicts = np.select(list(cases.values()), list(cases), "keep")
+    rate = float(error[checked].mean()) if checked.any() else 0.0
     return Judgement(
-        evidence.candidates,
-        posterior,
+        belief.candidates,
+        belief.posterior,
         error,
         suggested,
         verdicts,
         rate,
-        interval,
+        _interval(error[checked], belief.overlap),
         separation,
-        find_flags(study),
-        reasons,
+        flags,
+        _reasons(study, belief, verdicts, suggested, flags["outlier"]),
     )
+
+
+def _interval(errors: np.ndarray, overlap: float) -> tuple[float, float]:
+    """Cover chance, and the rows on which the evidence cannot tell wrong from hard."""
+    if not len(errors):
+        return 0.0, 1.0
+    rate = float(errors.mean())
+    chance = 2 * float(np.sqrt((errors * (1 - errors)).sum() + errors.sum() / 4 + 1)) / len(errors)
+    # Hard rows hide errors only where labels are careless, which a few visible errors show.
+    unknown = HIDDEN_BY_OVERLAP * overlap * min(1, 0.25 + 15 * rate)
+    return max(0.0, rate - chance - unknown * 0.6), min(1.0, rate + chance + unknown)
+
+
+def _reasons(
+    study: Study, belief: Belief, verdicts: np.ndarray, suggested: np.ndarray, outliers: np.ndarray
+) -> list[str]:
+    labels, names = study.labels, study.labels.classes
+
+    def reason(row: int) -> str:
+        given, name = labels.given[row], names[suggested[row]]
+        if labels.decided[row]:
+            return "decided by a person" if given >= 0 else "dropped by a person"
+        if row in study.unreadable:
+            return study.unreadable[row]
+        if given < 0:
+            return f"no label; looks like {name}"
+        if belief.too_small[given]:
+            return "too few distinct training images in this class to judge"
+        if belief.hidden_in[given] >= 0:
+            return f"this class cannot be told from {names[belief.hidden_in[given]]}"
+        if outliers[row]:
+            return "fits no class well"
+        if labels.held_out[row]:
+            return f"looks like {name}; held-out labels are never changed automatically"
+        return f"looks like {name}" if verdicts[row] == "relabel" else f"may be {name}"
+
+    reasons = [""] * len(verdicts)
+    for row in np.flatnonzero((verdicts != "keep") | labels.decided | outliers).tolist():
+        reasons[row] = reason(row)
+    return reasons

@@ -17,6 +17,8 @@ class Evidence:
     """(rows, k) class indices. The given label is always among them."""
     scores: np.ndarray
     """(kinds, rows, k). Higher is likelier; the deciding step fits each kind's weight."""
+    stands_for: int = 1
+    """How many classes the last candidate stands for: itself and all that were left out."""
 
     @classmethod
     def from_scores(cls, chunks: Iterable[np.ndarray], given: np.ndarray) -> "Evidence":
@@ -33,8 +35,11 @@ class Evidence:
             else:
                 ranking, own = -chunk[0], given[start : start + rows]
                 ranking[own >= 0, own[own >= 0]] = -np.inf
-                best = np.argpartition(ranking, MOST_CANDIDATES - 1, axis=1)[:, :MOST_CANDIDATES]
+                last, middling = MOST_CANDIDATES - 1, (MOST_CANDIDATES + classes) // 2
+                order = np.argpartition(ranking, [last, middling], axis=1)
+                best = order[:, [*range(last), middling]]
             candidates.append(best.astype(np.int32))
             scores.append(np.take_along_axis(chunk, best[None], axis=2))
             start += rows
-        return cls(np.concatenate(candidates), np.concatenate(scores, axis=1))
+        stands_for = max(1, classes - MOST_CANDIDATES + 1)
+        return cls(np.concatenate(candidates), np.concatenate(scores, axis=1), stands_for)

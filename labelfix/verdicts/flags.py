@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from labelfix.verdicts.belief import Belief
 from labelfix.verdicts.copies import disagree
 from labelfix.verdicts.study import Study
 
 
-def find_flags(study: Study) -> dict[str, np.ndarray]:
+def find_flags(study: Study, belief: Belief) -> dict[str, np.ndarray]:
     """Return a (rows,) mask for each flag."""
     labels, rows = study.labels, np.arange(len(study.dataset))
     names: dict[str, int] = {}

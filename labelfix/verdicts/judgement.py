@@ -4,15 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-
-@dataclass(frozen=True)
-class Separation:
-    """How well the evidence tells the classes apart, and so how far to trust the verdicts."""
-
-    score: float
-    grade: str
-    per_class: np.ndarray
-    inseparable: list[tuple[int, int]]
+from labelfix.verdicts.separation import Separation
 
 
 @dataclass(frozen=True)

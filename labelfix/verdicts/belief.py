@@ -1,0 +1,141 @@
+"""From evidence and the given labels to a belief about each row's true class."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelfix.verdicts import noise_model
+from labelfix.verdicts.evidence import Evidence
+from labelfix.verdicts.noise_model import NoiseModel, Observed
+from labelfix.verdicts.overlap import overlap
+from labelfix.verdicts.study import Study
+
+MOST_FITTED = 100_000
+"""The noise model has few parameters, and more rows than this only cost time."""
+ROWS_PER_CHUNK = 65_536
+SMALLEST_CLASS = 3
+"""Distinct images or groups. With fewer, a row left out leaves nothing to compare it with."""
+BENEFIT_OF_DOUBT = 0.3
+"""How far doubt may exceed overlap where the likelihood found no noise. It protects clean data."""
+NOISE_THAT_ENDS_BENEFIT = 0.01
+FIRMNESS = 1.3
+CORE_SHARE, SMALLEST_CORE = 0.25, 5
+
+
+@dataclass(frozen=True)
+class Belief:
+    candidates: np.ndarray
+    """(rows, k) class indices."""
+    prior: np.ndarray
+    """(rows, k) probabilities from the evidence alone."""
+    posterior: np.ndarray
+    """(rows, k) probabilities from the evidence, the label and any decision."""
+    overlap: float
+    """The share of rows that the evidence is expected to get wrong."""
+    excess: float
+    """How many times the labels' doubt exceeds that. Above one, noise follows the image."""
+    too_small: np.ndarray
+    """(classes,) mask."""
+    hidden_in: np.ndarray
+    """(classes,): the class that outnumbers each one even where it is most at home, or -1."""
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return likeliest(self.candidates, self.prior)
+
+    @property
+    def judged(self) -> np.ndarray:
+        """(classes,) mask of the classes whose labels can be judged."""
+        return ~self.too_small & (self.hidden_in < 0)
+
+
+def likeliest(candidates: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    return candidates[np.arange(len(candidates)), probabilities.argmax(axis=1)]
+
+
+def believe(study: Study, evidence: Evidence) -> Belief:
+    labels = study.labels
+    source = _Rows(study, evidence)
+    family_sizes = np.zeros(len(labels.classes), int)
+    kin = np.unique(
+        labels.families[labels.trainable] * len(labels.classes) + labels.given[labels.trainable]
+    )
+    np.add.at(family_sizes, kin % len(labels.classes), 1)
+    too_small = family_sizes < SMALLEST_CLASS
+    hidden_in = np.where(too_small, -1, _hidden_in(study, evidence, source))
+    judged = labels.readable & (labels.given >= 0) & (study.original >= 0)
+    judged &= (~too_small & (hidden_in < 0))[labels.given]
+
+    fitted = judged & labels.trainable
+    training = source.take(study.sample(fitted if fitted.any() else labels.trainable, MOST_FITTED))
+    model = noise_model.fit(training)
+    spread, excess = model.doubt(training), 1.0
+    if study.features:
+        predicted = likeliest(evidence.candidates, source.apply(NoiseModel.prior, model))
+        doubt, spread = spread, overlap(study, predicted)
+        found = 1 - float((model.posterior(training) * training.own).sum(axis=0).mean())
+        benefit = 1 + BENEFIT_OF_DOUBT * np.exp(-found / NOISE_THAT_ENDS_BENEFIT)
+        count = len(training.given)
+        excess = max(1.0, doubt / (benefit * (spread + np.sqrt(spread / count) + 1 / count)))
+        if excess > 1:
+            model = noise_model.sharpen(model, training, doubt / excess**FIRMNESS, excess)
+
+    prior = source.apply(NoiseModel.prior, model)
+    posterior = source.apply(NoiseModel.posterior, model)
+    # A test split is often labelled with more care than the rest, so it has its own rates.
+    if len(held_out := np.flatnonzero(judged & labels.held_out)):
+        rows = source.take(held_out)
+        posterior[held_out] = noise_model.fit_flips(model, rows, steps=30).posterior(rows).T
+    as_given = (labels.given >= 0) & (labels.decided | ~judged)
+    posterior[as_given] = evidence.candidates[as_given] == labels.given[as_given, None]
+    posterior[labels.given < 0] = prior[labels.given < 0]
+    return Belief(evidence.candidates, prior, posterior, spread, excess, too_small, hidden_in)
+
+
+class _Rows:
+    """The evidence, laid out for the noise model a part at a time."""
+
+    def __init__(self, study: Study, evidence: Evidence) -> None:
+        self.study, self.evidence = study, evidence
+        some = evidence.scores[:, study.sample(study.labels.trainable, MOST_FITTED)]
+        self.scales = np.sqrt(some.var(axis=2).mean(axis=1))[:, None, None] + np.float32(1e-9)
+
+    def take(self, rows: np.ndarray | slice) -> Observed:
+        labels = self.study.labels
+        candidates = np.ascontiguousarray(self.evidence.candidates[rows].T)
+        scores = np.ascontiguousarray(self.evidence.scores[:, rows].transpose(0, 2, 1))
+        scores = (scores - scores.mean(axis=1, keepdims=True)) / self.scales
+        given = labels.given[rows]
+        possible = (candidates == given) | ~labels.decided[rows] | (given < 0)
+        original = np.maximum(self.study.original[rows], 0)
+        return Observed(
+            len(labels.classes), candidates, scores, self.evidence.stands_for, original, possible
+        )
+
+    def apply(
+        self, method: Callable[[NoiseModel, Observed], np.ndarray], model: NoiseModel
+    ) -> np.ndarray:
+        """Return (rows, k) probabilities for every row."""
+        starts = range(0, len(self.study.dataset), ROWS_PER_CHUNK)
+        parts = [method(model, self.take(slice(s, s + ROWS_PER_CHUNK))).T for s in starts]
+        return np.concatenate(parts).astype(np.float32)
+
+
+def _hidden_in(study: Study, evidence: Evidence, source: _Rows) -> np.ndarray:
+    """Find classes that the evidence cannot see, whose rows would all look mislabelled."""
+    labels, classes = study.labels, len(study.labels.classes)
+    even = NoiseModel(np.ones(len(evidence.scores)), np.zeros(classes), np.empty(0), np.empty(0))
+    fit = source.apply(NoiseModel.prior, even)[labels.trainable]
+    candidates, given = evidence.candidates[labels.trainable], labels.given[labels.trainable]
+    rows, columns = np.nonzero((fit > 0.02) | (candidates == given[:, None]))
+    homes = candidates[rows, columns]
+    order = np.argsort(homes - fit[rows, columns].astype(float) / 2, kind="stable")
+    homes, rows = homes[order], rows[order]
+    rank = np.arange(len(homes)) - np.searchsorted(homes, homes)
+    sizes = np.maximum(SMALLEST_CORE, CORE_SHARE * np.bincount(given, minlength=classes))
+    core = rank < sizes[homes]
+    counts = np.zeros((classes, classes), int)
+    np.add.at(counts, (homes[core], given[rows[core]]), 1)
+    own, most = counts.diagonal(), counts.max(axis=1)
+    return np.where(most - own > np.sqrt(most + own), counts.argmax(axis=1), -1)
