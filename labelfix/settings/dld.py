@@ -31,9 +31,10 @@ class TrainDldSettings(TrainingSettings, PrecorrectSettings):
     precorrection: bool = option(True, "Correct the labels first, or train on them as given.")
     directional: bool = option(True, "Diffuse toward each row's noise label, or to pure noise.")
     width: int = option(256, "The width of the networks' hidden layers.", least=1, most=16384)
-    feature_dropout: float = option(
-        0.6, "The share of the features zeroed in training.", least=0, most=0.95
-    )
+    feature_dropout: float | None = option(
+        None, "The share of features zeroed in training. By default 0.3 to 0.8, by the noise.",
+        least=0, most=0.95,
+    )  # fmt: skip
     noise_label_dropout: float = option(
         0.5, "The share of rows trained without their noise label, as new images are.",
         least=0, most=1,

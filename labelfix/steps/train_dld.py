@@ -1,4 +1,3 @@
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -8,6 +7,7 @@ import numpy as np
 import torch
 
 from labelfix.errors import InputError
+from labelfix.methods.dld import defaults
 from labelfix.methods.dld.model import probabilities, read_pixels, to_model
 from labelfix.methods.dld.network import Design, Diffusion
 from labelfix.methods.dld.task import DiffusionTask, Examples, Recipe
@@ -24,14 +24,10 @@ from labelfix.steps.inputs import load_dataset
 from labelfix.steps.judging import finish, judge, study
 from labelfix.steps.training import load_test, training, training_summary
 from labelfix.training.loop import Evaluate
-from labelfix.training.plan import Plan, fastest_precision
 from labelfix.verdicts.evidence import Evidence
 from labelfix.verdicts.labels import Labels
 from labelfix.verdicts.study import Study
 
-EPOCHS = 15
-FEWEST_STEPS = 600
-"""Small datasets get more epochs, to reach this many steps."""
 ROWS_PER_CHUNK = 8192
 LEAST_PROBABILITY = 1e-6
 
@@ -62,15 +58,26 @@ def train_dld(settings: TrainDldSettings) -> Run:
         folds = _folds(labels, settings)
 
         targets = _targets(studied, views, settings)
+        dropout = settings.feature_dropout
         recipe = Recipe(
             targets.hard_share(labels.trainable),
-            settings.feature_dropout,
+            defaults.feature_dropout(targets, labels) if dropout is None else dropout,
             settings.noise_label_dropout if settings.directional else 1,
         )
         examples = Examples(views.weak, views.strong, targets, recipe, session.device)
         inputs = {"the strong features": views.strong}
         task = DiffusionTask(network, examples, labels.trainable, pixels)
-        plan = _plan(task.rows, settings.image_encoder, session.device).overridden(settings)
+        plan = defaults.plan(task.rows, settings.image_encoder, session.device).overridden(settings)
+        settings = replace(settings, feature_dropout=recipe.feature_dropout, **asdict(plan))
+        what = (
+            f"with {design.encoder} at {design.encoder_size} px"
+            if design.encoder
+            else "on features"
+        )
+        note(
+            f"Training {what}: {task.rows:,} rows, {plan.epochs} epochs on the "
+            f"{session.device.type}, then {settings.folds} folds to judge the labels."
+        )
         trained = session.train(task, plan, studied, evaluate, inputs=inputs)
 
         # The model has seen every row's target, so it cannot judge them. These have not.
@@ -79,7 +86,8 @@ def train_dld(settings: TrainDldSettings) -> Run:
             torch.manual_seed(settings.seed + fold + 1)
             witness = Diffusion(replace(design, encoder=None))
             task = DiffusionTask(witness, examples, labels.trainable & (folds != fold), None)
-            short = _plan(task.rows, False, session.device)
+            short = defaults.plan(task.rows, False, session.device)
+            short = replace(short, epochs=min(short.epochs, 2 * plan.epochs))
             witnesses.append(session.train(task, short, studied, part=f"fold {fold + 1}").network)
         session.dismiss_other_ranks()
 
@@ -107,13 +115,6 @@ def _targets(studied: Study, views: pre.FeatureViews, settings: TrainDldSettings
         what = ", ".join(flag(name) if name in pre.CHOICES else f"the {name}" for name in changed)
         note(f"Pre-correcting again. Changed since {source}: {what}.")
     return pre.make_targets(studied, pre.gather_votes(studied, views, settings), settings)
-
-
-def _plan(rows: int, encoder: bool, device: torch.device) -> Plan:
-    batch = min(256, max(16, rows // 64))
-    epochs = max(EPOCHS, min(100, math.ceil(FEWEST_STEPS * batch / rows)))
-    precision = fastest_precision(device) if encoder else "float32"
-    return Plan(epochs, batch, 1e-3, ramp_epochs=1, average_decay=0.999, precision=precision)
 
 
 def _evaluation(

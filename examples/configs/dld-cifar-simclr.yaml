@@ -1,0 +1,22 @@
+# DLD+SimCLR on CIFAR-10 or CIFAR-100. Add --weights with your own SimCLR ResNet-50, saved
+# as .safetensors with timm's parameter names, and --image-size with the side it was trained at.
+#   labelfix train-dld DATA --test TEST --config examples/configs/dld-cifar-simclr.yaml
+backbone: resnet50
+weights: simclr.safetensors
+targets: vote
+neighbours: 50
+metric: cosine
+width: 512
+sampling_steps: 5
+feature_dropout: 0
+noise_label_dropout: 0
+epochs: 200
+batch_size: 200
+optimizer: adamw
+weight_decay: 0
+learning_rate: 0.001
+ramp_epochs: 5
+average_decay: 0.999
+image_encoder: true
+encoder: resnet34
+encoder_size: 64

@@ -1,0 +1,39 @@
+"""Our settings for training, which suit frozen features and a laptop."""
+
+import math
+
+import numpy as np
+import torch
+
+from labelfix.methods.precorrection import Targets
+from labelfix.training.plan import Plan, fastest_precision
+from labelfix.verdicts.labels import Labels
+
+EPOCHS = 10
+"""Longer training learns the errors that are left in the targets."""
+FEWEST_STEPS = 600
+"""Small datasets get more epochs, to reach this many steps."""
+LEAST_DROPOUT, MOST_DROPOUT = 0.3, 0.8
+"""The most gains points under heavy instance-dependent noise, and loses them on clean labels."""
+DROPOUT_PER_SHARE = 3
+
+
+def plan(rows: int, encoder: bool, device: torch.device) -> Plan:
+    batch = min(128 if encoder else 512, max(16, rows // 64))
+    epochs = max(EPOCHS, min(100, math.ceil(FEWEST_STEPS * batch / rows)))
+    precision = fastest_precision(device) if encoder else "float32"
+    return Plan(epochs, batch, 1e-3, ramp_epochs=1, average_decay=0.999, precision=precision)
+
+
+def feature_dropout(targets: Targets, labels: Labels) -> float:
+    """Grow with the share of rows that carry their class's commonest wrong label.
+
+    Scattered errors are outvoted. Errors that lean one way partly survive pre-correction.
+    """
+    target, classes = targets.label.best.astype(np.int64), len(labels.classes)
+    changed = labels.trainable & (target != labels.given)
+    pairs, counts = np.unique((target * classes + labels.given)[changed], return_counts=True)
+    commonest = np.zeros(classes, int)
+    np.maximum.at(commonest, pairs // classes, counts)
+    share = float(commonest.sum() / labels.trainable.sum())
+    return round(min(LEAST_DROPOUT + DROPOUT_PER_SHARE * share, MOST_DROPOUT), 2)
