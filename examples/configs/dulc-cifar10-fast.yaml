@@ -7,14 +7,14 @@ width: 64
 image_size: 32
 policy: cifar10
 epochs: 300
-warmup_epochs: 25
+warmup_epochs: 30
 batch_size: 512
 optimizer: sgd
 learning_rate: 0.2
 ramp_epochs: 3
 weight_decay: 5.0e-4
 average_decay: 0.995
-temperature: 0.5
+temperature: 0.65  # milder, for a shorter schedule; at 80% noise and over, use 0.5
 mixup: 4
 contrastive_weight: 0
 compile: true

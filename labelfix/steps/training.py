@@ -99,7 +99,9 @@ class Session:
         else:
             arrays["the images"] = np.array(study.dataset.hashes)
         for name, array in arrays.items():
-            identity[name] = hashlib.sha256(np.ascontiguousarray(array).view(np.uint8)).hexdigest()
+            identity[name] = hashlib.sha256(
+                np.ascontiguousarray(array).view(np.uint8).data
+            ).hexdigest()
         identity["the number of processes"] = ranks.count()
         identity["--test"] = "given" if self.settings.test else "absent"
         return identity

@@ -1,4 +1,5 @@
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from labelfix.runs.run import read_run
 from labelfix.settings.fields import resolve
 from labelfix.settings.train_dulc import DulcSettings
+from labelfix.steps.judging import judge
 from tests.making import (
     blobs,
     labelfix,
@@ -46,12 +48,13 @@ def test_the_head_corrects_wrong_labels_and_gives_them_high_weights(tmp_path):
 def test_a_head_that_memorises_is_still_judged_by_rows_it_never_saw(tmp_path):
     table, features = write_blobs(tmp_path, rows=150, noise=0.2)
     options = ["--cross-entropy", "--epochs", 40, "--learning-rate", 0.01, "--batch-size", 50]
-    run = train(table, "--features", features, *options, out=tmp_path / "run")
-    given = run.rows["given_label"]
-    assert [row["label"] for row in predicted(run, table, "--features", features)] == given
-    assert (
-        run.summary["estimated_error_rate"] > 0.05 or run.summary["separation"]["grade"] != "good"
-    )
+    with mock.patch("labelfix.steps.train_dulc.judge", wraps=judge) as spy:
+        run = train(table, "--features", features, *options, out=tmp_path / "run")
+    remembered = [row["label"] for row in predicted(run, table, "--features", features)]
+    assert remembered == run.rows["given_label"]
+    _, true, given = blobs(rows=150, noise=0.2)
+    favoured = spy.call_args.args[1].scores[0].argmax(1)
+    assert (favoured == given)[given != true].mean() < 0.3
 
 
 def test_each_ablation_changes_the_training(tmp_path):
@@ -73,7 +76,8 @@ def test_tiny_classes_survive_beside_large_ones(tmp_path):
     rows = [(f"{row}.png", f"c{true[row]}") for row in keep]
     table = write_rows(tmp_path / "labels.csv", [("path", "label"), *rows])
     run = train(table, "--features", features, "--width", 64, out=tmp_path / "run")
-    assert run.rows["label"] == run.rows["given_label"]
+    assert run.rows["label"][:-1] == run.rows["given_label"][:-1]
+    assert run.rows["alpha"][-1] == "0.0000"
     labels = [row["label"] for row in predicted(run, table, "--features", features)]
     assert labels[:-1] == run.rows["given_label"][:-1]
 

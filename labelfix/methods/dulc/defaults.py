@@ -67,7 +67,7 @@ def _fine_tuning(
     settings: DulcSettings, network: torch.nn.Module, rows: int, device: torch.device
 ) -> tuple[Plan, Recipe]:
     slow = device.type == "cpu"
-    wanted = np.clip(15_000 // rows, 3, 6) if slow else np.clip(500_000 // rows, 5, 20)
+    wanted = np.clip(16_000 // rows, 3, 6) if slow else np.clip(500_000 // rows, 5, 20)
     epochs = settings.epochs or int(wanted)
     batch = int(np.clip(rows // 40, 8, 32 if slow else 128))
     plan = Plan(epochs, batch, 3e-4, 0.5, weight_decay=0.05, precision=fastest_precision(device))
@@ -96,5 +96,7 @@ def _from_scratch(
         precision=fastest_precision(device),
         compile=device.type == "cuda" and rows * epochs >= ROWS_WORTH_COMPILING,
     )
-    warmup = min(15, math.ceil(epochs / 4))
-    return plan, Recipe(warmup, round(0.4 * epochs), mixup=0.2 if slow else 1.0)
+    warmup = min(30, math.ceil(epochs / 2))
+    if slow:  # a small network that is corrected early or sharply locks in its own mistakes
+        return plan, Recipe(warmup, epochs - warmup, mixup=0.2, temperature=0.8)
+    return plan, Recipe(warmup, round(0.4 * epochs), mixup=4)

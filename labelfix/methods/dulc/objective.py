@@ -136,7 +136,7 @@ class Dulc(Task):
             pair = torch.cat(list(made[-2:])) if self.contrastive_weight else None
             yield made[0], self.targets.index_select(0, some), share, penalty, pair
 
-    def forward(  # type: ignore[override]
+    def forward(
         self, inputs: Tensor, targets: Tensor, shares: Tensor, penalty: Tensor, pair: Tensor | None
     ) -> Tensor:
         network: Any = self.network
