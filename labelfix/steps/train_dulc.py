@@ -26,13 +26,14 @@ from labelfix.runs.run import Run
 from labelfix.settings.fields import step
 from labelfix.settings.train_dulc import DulcSettings
 from labelfix.steps.inputs import load_dataset, load_features
-from labelfix.steps.judging import finish, judge, require_classes, study
+from labelfix.steps.judging import finish, judge, probe, require_classes, study
 from labelfix.steps.training import Session, TestSet, load_test, training, training_summary
 from labelfix.training.augmentation import SMALL_SIDE, Views
 from labelfix.training.loop import Evaluate, Trained
 from labelfix.training.pixels import Pixels
 from labelfix.training.plan import Plan
 from labelfix.verdicts.evidence import Evidence
+from labelfix.verdicts.judgement import Judgement
 from labelfix.verdicts.study import Study
 
 IMAGES_MEASURED = 25
@@ -77,7 +78,18 @@ def train_dulc(settings: DulcSettings) -> Run:
         cells = [f"{alpha[row]:.4f}" if row in alpha else "" for row in range(len(logits))]
         columns = {"alpha": cells}
         summary = training_summary(plan, trained.log)
-        return finish(session.stage, found, judge(found, evidence), settings, columns, summary)
+        return finish(session.stage, found, _judged(found, evidence), settings, columns, summary)
+
+
+def _judged(found: Study, evidence: Evidence) -> Judgement:
+    """Self-training draws sharp borders through classes that overlap, and blames the labels."""
+    judgement = judge(found, evidence)
+    if found.features and judgement.separation.grade != "good":
+        cautious, _ = probe(found)
+        if cautious.separation.grade == "poor":
+            note("These features separate the classes badly, so the verdicts are those of clean.")
+            return cautious
+    return judgement
 
 
 @dataclass(frozen=True)

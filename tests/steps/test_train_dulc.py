@@ -57,6 +57,12 @@ def test_a_head_that_memorises_is_still_judged_by_rows_it_never_saw(tmp_path):
     assert (favoured == given)[given != true].mean() < 0.3
 
 
+def test_right_labels_in_overlapping_classes_are_left_alone(tmp_path):
+    table, features = write_blobs(tmp_path, rows=600, noise=0, spread=5)
+    run = train(table, "--features", features, *QUICK, out=tmp_path / "run")
+    assert run.summary["verdicts"]["relabel"] <= 3
+
+
 def test_each_ablation_changes_the_training(tmp_path):
     table, features = write_blobs(tmp_path, rows=60)
     variants = [
