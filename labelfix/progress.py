@@ -29,18 +29,24 @@ def note(text: str) -> None:
 def progress(title: str, total: int, unit: str) -> Iterator[Callable[[int], None]]:
     """Yield a function to call with each further count of `unit` that is done."""
     start = last_line = time.monotonic()
-    done = 0
+    done = first = 0
+
+    def count_in(count: int) -> None:
+        nonlocal done, first, start, last_line
+        if not done:  # start-up, such as loading a network, says nothing about the rate
+            first, start, last_line = count, time.monotonic(), time.monotonic()
+        done += count
 
     def status() -> str:
-        rate = done / max(time.monotonic() - start, 1e-9)
-        left = timedelta(seconds=round((total - done) / rate)) if done else "?"
+        rate = (done - first) / max(time.monotonic() - start, 1e-9)
+        left = timedelta(seconds=round((total - done) / rate)) if rate else "?"
         return f"{done:,}/{total:,} {unit}, {rate:,.1f}/s, {left} left"
 
     if not (sys.stderr.isatty() and _speaks()):
 
         def advance_lines(count: int) -> None:
-            nonlocal done, last_line
-            done += count
+            nonlocal last_line
+            count_in(count)
             if time.monotonic() - last_line >= SECONDS_BETWEEN_LINES:
                 last_line = time.monotonic()
                 note(f"{title}: {status()}")
@@ -56,8 +62,7 @@ def progress(title: str, total: int, unit: str) -> Iterator[Callable[[int], None
         task = bar.add_task(title, total=total, status=status())
 
         def advance_bar(count: int) -> None:
-            nonlocal done
-            done += count
+            count_in(count)
             bar.update(task, completed=done, status=status())
 
         yield advance_bar

@@ -2,11 +2,10 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from labelfix.data.dataset import Dataset
 from labelfix.data.images import DECODER, UnreadableImage, open_image
 from labelfix.errors import InputError
 from labelfix.features import runtimes, views
+from labelfix.features.ahead import ahead
 from labelfix.features.devices import cores
 from labelfix.features.vectors import Features
 from labelfix.progress import progress
@@ -25,8 +25,18 @@ IMAGES_PER_TASK = 8
 MOST_DECODERS = 12
 """More threads than this only wait for the interpreter's lock."""
 
-T = TypeVar("T")
-R = TypeVar("R")
+
+@dataclass(frozen=True)
+class Team:
+    """The processes that share out the images."""
+
+    rank: int
+    size: int
+    exchange: Callable[[Any], list[Any]]
+    """Hands in this process's share, and returns those of the team."""
+
+
+ALONE = Team(0, 1, lambda share: [])
 
 
 @dataclass
@@ -38,18 +48,23 @@ class _Decoded:
     unreadable: dict[str, str] = field(default_factory=dict)
 
 
-def extract(dataset: Dataset, settings: BackboneSettings, view: str = "plain") -> Features:
+def extract(
+    dataset: Dataset, settings: BackboneSettings, view: str = "plain", team: Team = ALONE
+) -> Features:
     """Embed each distinct image that the cache lacks, and return a vector for every row."""
     extractor, engine = runtimes.choose(settings)
     side = extractor.image_size
     store = Store("features", f"{runtimes.recipe(extractor, engine)} {view} {_pixels(side)}")
-    files = _distinct(dataset)
+    files = dict(islice(_distinct(dataset).items(), team.rank, None, team.size))
     found = dict(store.get(files))
     reasons = {"": "the file is missing or cannot be opened"}
     todo = {key: file for key, file in files.items() if key not in found}
     if todo:
         decoded = _decode(todo, side, view, "Embedding", reasons)
         found |= _embed(decoded, lambda: runtimes.start(extractor, engine), store)
+    for their_vectors, their_reasons in team.exchange((found, reasons)):
+        found |= their_vectors
+        reasons |= their_reasons
     if not found:
         why = reasons[dataset.hashes[0]]
         raise InputError(f"No image in {dataset.source} can be read. {dataset.paths[0]}: {why}.")
@@ -106,24 +121,11 @@ def _decode(
         progress(title, len(keys), "images") as advance,
         _Saver(Store("thumbnails", _pixels(side))) as saver,
     ):
-        for some in _ahead(work, tasks):
+        for some in ahead(work, tasks, min(cores(), MOST_DECODERS)):
             reasons |= some.unreadable
             saver.add(some.thumbnails)
             yield some
             advance(len(some.thumbnails) + len(some.unreadable))
-
-
-def _ahead(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
-    """Map in threads and in order. Executor.map would queue every task, and hold every result."""
-    threads = min(cores(), MOST_DECODERS)
-    waiting: deque[Future[R]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for task in tasks:
-            waiting.append(pool.submit(work, task))
-            if len(waiting) > 3 * threads:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
 
 
 def _embed(

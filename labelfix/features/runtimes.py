@@ -1,7 +1,9 @@
 """Choosing the fastest runtime that is right for a backbone on this machine."""
 
 import hashlib
+import platform
 from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
@@ -12,6 +14,8 @@ from labelfix.features.devices import device_name
 from labelfix.features.vectors import Extractor
 from labelfix.settings.common import BackboneSettings
 
+MEASURED_IN_INT8 = ("vit_small_patch14_dinov2", "vit_base_patch14_dinov2")
+
 
 class Runtime(Protocol):
     batch: int
@@ -21,13 +25,25 @@ class Runtime(Protocol):
 
 
 def choose(settings: BackboneSettings) -> tuple[Extractor, str]:
-    """Return the extractor with `auto` resolved, and the engine that runs it."""
-    device = device_name(settings.device)
-    runtime: str = settings.runtime
-    if runtime in ("auto", "int8"):
-        runtime = "float32" if device == "cpu" else "half"
+    """Return the extractor with its runtime resolved, and the engine that runs it.
+
+    A runtime that does not suit the device gives way to the next most exact one, so that a model
+    made on one machine works on any other.
+    """
+    engine = device_name(settings.device)
+    runtime = "float32" if settings.runtime == "float32" else "half"
+    if engine == "cpu" and runtime == "half":
+        runtime = "float32"
+        if find_spec("openvino") and platform.machine().lower() in ("x86_64", "amd64"):
+            from labelfix.features.int8.processor import describe
+
+            processor = describe()
+            if settings.runtime != "half" and settings.backbone.startswith(MEASURED_IN_INT8):
+                runtime, engine = "int8", str(processor)
+            elif processor.bfloat16:
+                runtime = "half"
     weights = str(Path(settings.weights).absolute()) if settings.weights else None
-    return Extractor(settings.backbone, weights, settings.image_size, runtime), device
+    return Extractor(settings.backbone, weights, settings.image_size, runtime), engine
 
 
 def recipe(extractor: Extractor, engine: str) -> str:
@@ -45,6 +61,10 @@ def recipe(extractor: Extractor, engine: str) -> str:
 
 
 def start(extractor: Extractor, engine: str) -> Runtime:
+    if extractor.runtime == "int8":
+        from labelfix.features.int8.runtime import Int8Runtime
+
+        return Int8Runtime(extractor, recipe(extractor, engine))
     from labelfix.features.torch_runtime import TorchRuntime
 
     return TorchRuntime(extractor, engine)

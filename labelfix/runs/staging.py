@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from labelfix.errors import InputError
+from labelfix.progress import note
 from labelfix.runs.run import SUMMARY, is_run, read_run
 
 RUNS = Path("labelfix-runs")
@@ -25,6 +26,9 @@ class Stage:
     """Where the run is built."""
     target: Path
     """Where it goes when it is whole."""
+
+    def checkpoints(self) -> list[Path]:
+        return sorted(self.folder.glob("checkpoint*"))
 
     def commit(self) -> None:
         """Put the run in place, keeping whatever the user added to an earlier one."""
@@ -45,7 +49,8 @@ def staged(out: str | Path | None, command: str, resume: bool = False) -> Iterat
 
     if resume and out is None:
         raise InputError("--resume needs the --out of the run to go on with.")
-    target = Path(out).resolve() if out else _fresh(command)
+    fresh = f"{RUNS}/{time.strftime('%Y%m%d-%H%M%S')}-{command}"
+    target = Path(out).resolve() if out else _unused(fresh)
     stage = Stage(command, target.with_name(target.name + ".partial"), target)
     if os.environ.get("RANK", "0") != "0":  # under torchrun the first rank owns the folder
         yield stage
@@ -65,20 +70,32 @@ def staged(out: str | Path | None, command: str, resume: bool = False) -> Iterat
             raise InputError(
                 f"Another labelfix is writing {target}. Pick another --out."
             ) from error
-        for file in [] if resume else list(stage.folder.glob("[!.]*")):
-            file.unlink()
+        if not resume:
+            _set_checkpoints_aside(stage)
+            for file in list(stage.folder.glob("[!.]*")):
+                file.unlink()
         try:
             yield stage
         finally:
             held.close()
             (target / ".lock").unlink(missing_ok=True)
-            if stage.folder.exists() and not any(stage.folder.glob("checkpoint*")):
+            if stage.folder.exists() and not stage.checkpoints():
                 shutil.rmtree(stage.folder)
 
 
-def _fresh(command: str) -> Path:
-    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{command}"
-    names = (RUNS / (f"{stem}-{n}" if n > 1 else stem) for n in count(1))
+def _set_checkpoints_aside(stage: Stage) -> None:
+    """Forgetting --resume must not cost hours of training."""
+    if checkpoints := stage.checkpoints():
+        other = _unused(f"{stage.target}-interrupted")
+        (folder := Path(f"{other}.partial")).mkdir()
+        (folder / MARKER).touch()
+        for file in checkpoints:
+            file.rename(folder / file.name)
+        note(f"Starting afresh. The interrupted training goes on with: --resume --out {other}")
+
+
+def _unused(stem: str) -> Path:
+    names = (Path(f"{stem}-{n}" if n > 1 else stem) for n in count(1))
     return next(p.resolve() for p in names if not p.exists() and not Path(f"{p}.partial").exists())
 
 

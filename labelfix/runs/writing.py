@@ -41,6 +41,7 @@ def write_run(
     if study.features:
         np.save(folder / layout.SIMILAR, study.neighbours.rows[:, :MOST_SIMILAR])
     files = {file.name for file in folder.glob("[!.]*")} | {layout.SUMMARY, layout.REPORT}
+    files -= {file.name for file in stage.checkpoints()}
     whole = {
         "format": layout.FORMAT,
         "version": __version__,

@@ -1,3 +1,6 @@
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -6,7 +9,7 @@ import numpy as np
 
 from labelfix.data.reading import read_dataset
 from labelfix.errors import InputError
-from labelfix.features.extraction import extract
+from labelfix.features.extraction import ALONE, Team, extract
 from labelfix.runs.feature_files import description_file, write_features
 from labelfix.settings.clean import ExtractFeaturesSettings
 from labelfix.settings.fields import step
@@ -34,9 +37,11 @@ def extract_features(settings: ExtractFeaturesSettings) -> Extracted:
         label_column=settings.label_column,
         labels_required=False,
     )
-    features = extract(dataset, settings, settings.view)
+    with _team() as team:
+        features = extract(dataset, settings, settings.view, team)
     assert features.extractor
-    write_features(out, features, dataset, settings.view)
+    if team.rank == 0:
+        write_features(out, features, dataset, settings.view)
     summary = {
         "out": str(out.absolute()),
         "rows": len(dataset),
@@ -47,3 +52,17 @@ def extract_features(settings: ExtractFeaturesSettings) -> Extracted:
         "skipped": dict(dataset.skipped),
     }
     return Extracted(features.vectors, summary)
+
+
+@contextmanager
+def _team() -> Iterator[Team]:
+    """Join torchrun's other processes, if there are any."""
+    if "LOCAL_RANK" not in os.environ:
+        yield ALONE
+        return
+    import torch
+
+    from labelfix.training import ranks
+
+    with ranks.joined(torch.device("cpu")):
+        yield Team(ranks.rank(), ranks.count(), ranks.from_all)

@@ -12,7 +12,7 @@ from labelfix.errors import InputError
 from labelfix.features.devices import device_name
 from labelfix.features.extraction import thumbnails
 from labelfix.features.vectors import Features
-from labelfix.methods.probe.classifiers import Probe
+from labelfix.methods.probe.classifiers import WORTH, Probe
 from labelfix.methods.probe.targets import as_targets, tight_clusters
 from labelfix.progress import progress
 from labelfix.rendering.page import write_page
@@ -98,7 +98,7 @@ def probe(study: Study) -> tuple[Judgement, Model]:
         classifiers = Probe(study)
         for number in range(ROUNDS):
             scores = classifiers.scores(targets)
-            evidence = Evidence.from_scores(scores, labels.given)
+            evidence = Evidence.from_scores(scores, labels.given, WORTH)
             belief = believe(study, evidence)
             advance(1)
             changed = likeliest(belief.candidates, belief.posterior) != labels.given

@@ -117,7 +117,7 @@ def training(settings: TrainingSettings, command: str) -> Iterator[Session]:
         ranks.joined(pick_device(settings.device)) as device,
         torch.random.fork_rng([device] if device.type == "cuda" else []),
     ):
-        if settings.resume and not any(stage.folder.glob("checkpoint*")):
+        if settings.resume and not stage.checkpoints():
             note(f"{stage.folder} holds no checkpoint, so training starts from the beginning.")
         torch.manual_seed(settings.seed)
         session = Session(settings, stage, device, [])
@@ -128,7 +128,7 @@ def training(settings: TrainingSettings, command: str) -> Iterator[Session]:
                 f"The {device.type} device ran out of memory. Lower --batch-size or --image-size."
             ) from error
         except KeyboardInterrupt:
-            if any(stage.folder.glob("checkpoint*")):
+            if stage.checkpoints():
                 note(f"Saved. To go on, run the same command with: --resume --out {stage.target}")
             raise
     for name in session.checkpoints:  # kept until now, in case writing the run failed

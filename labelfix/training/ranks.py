@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -64,3 +65,11 @@ def bytes_from_first(content: bytes, device: torch.device) -> bytes:
         return b""
     mine = bytearray(content if rank() == 0 else size)
     return from_first(torch.frombuffer(mine, dtype=torch.uint8).to(device)).cpu().numpy().tobytes()
+
+
+def from_all(share: object) -> list[Any]:
+    """Return every rank's object, to every rank."""
+    shares = [share] * count()
+    if _joined():
+        dist.all_gather_object(shares, share)
+    return shares

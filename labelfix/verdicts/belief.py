@@ -18,8 +18,7 @@ SMALLEST_CLASS = 3
 """Distinct images or groups. With fewer, a row left out leaves nothing to compare it with."""
 BENEFIT_OF_DOUBT = 0.3
 """How far doubt may exceed overlap where the likelihood found no noise. It protects clean data."""
-NOISE_THAT_ENDS_BENEFIT = 0.01
-FIRMNESS = 1.3
+NOISE_THAT_ENDS_BENEFIT = 0.005
 CORE_SHARE, SMALLEST_CORE = 0.25, 5
 
 
@@ -31,6 +30,8 @@ class Belief:
     """(rows, k) probabilities from the evidence alone."""
     posterior: np.ndarray
     """(rows, k) probabilities from the evidence, the label and any decision."""
+    error: np.ndarray
+    """(rows,): the probability that the dataset's own label is wrong."""
     overlap: float
     """The share of rows that the evidence is expected to get wrong."""
     excess: float
@@ -72,14 +73,14 @@ def believe(study: Study, evidence: Evidence) -> Belief:
     model = noise_model.fit(training)
     spread, excess = model.doubt(training), 1.0
     if study.features:
-        predicted = likeliest(evidence.candidates, source.apply(NoiseModel.prior, model))
+        predicted = likeliest(evidence.candidates, source.apply(NoiseModel.logits, model))
         doubt, spread = spread, overlap(study, predicted)
         found = 1 - float((model.posterior(training) * training.own).sum(axis=0).mean())
         benefit = 1 + BENEFIT_OF_DOUBT * np.exp(-found / NOISE_THAT_ENDS_BENEFIT)
         count = len(training.given)
         excess = max(1.0, doubt / (benefit * (spread + np.sqrt(spread / count) + 1 / count)))
         if excess > 1:
-            model = noise_model.sharpen(model, training, doubt / excess**FIRMNESS, excess)
+            model = noise_model.sharpen(model, training, excess, np.array(evidence.worth))
 
     prior = source.apply(NoiseModel.prior, model)
     posterior = source.apply(NoiseModel.posterior, model)
@@ -90,7 +91,19 @@ def believe(study: Study, evidence: Evidence) -> Belief:
     as_given = (labels.given >= 0) & (labels.decided | ~judged)
     posterior[as_given] = evidence.candidates[as_given] == labels.given[as_given, None]
     posterior[labels.given < 0] = prior[labels.given < 0]
-    return Belief(evidence.candidates, prior, posterior, spread, excess, too_small, hidden_in)
+    error = (posterior * (evidence.candidates != study.original[:, None])).sum(axis=1, dtype=float)
+    for probabilities in (prior, posterior):
+        probabilities[:, -1] /= evidence.stands_for
+    return Belief(
+        evidence.candidates,
+        prior,
+        posterior,
+        np.minimum(error, 1),
+        spread,
+        excess,
+        too_small,
+        hidden_in,
+    )
 
 
 class _Rows:
@@ -116,7 +129,7 @@ class _Rows:
     def apply(
         self, method: Callable[[NoiseModel, Observed], np.ndarray], model: NoiseModel
     ) -> np.ndarray:
-        """Return (rows, k) probabilities for every row."""
+        """Return the method's (rows, k) values for every row."""
         starts = range(0, len(self.study.dataset), ROWS_PER_CHUNK)
         parts = [method(model, self.take(slice(s, s + ROWS_PER_CHUNK))).T for s in starts]
         return np.concatenate(parts).astype(np.float32)
@@ -127,8 +140,9 @@ def _hidden_in(study: Study, evidence: Evidence, source: _Rows) -> np.ndarray:
     labels, classes = study.labels, len(study.labels.classes)
     even = NoiseModel(np.ones(len(evidence.scores)), np.zeros(classes), np.empty(0), np.empty(0))
     fit = source.apply(NoiseModel.prior, even)[labels.trainable]
+    fit[:, -1] /= evidence.stands_for
     candidates, given = evidence.candidates[labels.trainable], labels.given[labels.trainable]
-    rows, columns = np.nonzero((fit > 0.02) | (candidates == given[:, None]))
+    rows, columns = np.nonzero(fit > 0.01)
     homes = candidates[rows, columns]
     order = np.argsort(homes - fit[rows, columns].astype(float) / 2, kind="stable")
     homes, rows = homes[order], rows[order]
@@ -137,5 +151,7 @@ def _hidden_in(study: Study, evidence: Evidence, source: _Rows) -> np.ndarray:
     core = rank < sizes[homes]
     counts = np.zeros((classes, classes), int)
     np.add.at(counts, (homes[core], given[rows[core]]), 1)
-    own, most = counts.diagonal(), counts.max(axis=1)
-    return np.where(most - own > np.sqrt(most + own), counts.argmax(axis=1), -1)
+    own, most, rival = counts.diagonal(), counts.max(axis=1), counts.argmax(axis=1)
+    taken = np.bincount(given, likeliest(candidates, fit) == rival[given], classes)
+    mostly_taken = 2 * taken >= np.bincount(given, minlength=classes)
+    return np.where(most - own > np.where(mostly_taken, 0, np.sqrt(most + own)), rival, -1)

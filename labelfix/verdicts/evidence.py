@@ -17,11 +17,15 @@ class Evidence:
     """(rows, k) class indices. The given label is always among them."""
     scores: np.ndarray
     """(kinds, rows, k). Higher is likelier; the deciding step fits each kind's weight."""
-    stands_for: int = 1
+    worth: tuple[float, ...]
+    """The weight that each kind usually deserves, for when the labels cannot be asked."""
+    stands_for: int
     """How many classes the last candidate stands for: itself and all that were left out."""
 
     @classmethod
-    def from_scores(cls, chunks: Iterable[np.ndarray], given: np.ndarray) -> "Evidence":
+    def from_scores(
+        cls, chunks: Iterable[np.ndarray], given: np.ndarray, worth: tuple[float, ...] | None = None
+    ) -> "Evidence":
         """Collect consecutive chunks of (rows, classes) or (kinds, rows, classes) scores.
 
         Logits or log-probabilities suit. The first kind picks the candidates.
@@ -42,4 +46,9 @@ class Evidence:
             scores.append(np.take_along_axis(chunk, best[None], axis=2))
             start += rows
         stands_for = max(1, classes - MOST_CANDIDATES + 1)
-        return cls(np.concatenate(candidates), np.concatenate(scores, axis=1), stands_for)
+        return cls(
+            np.concatenate(candidates),
+            np.concatenate(scores, axis=1),
+            worth or (1.0,) * len(chunk),
+            stands_for,
+        )

@@ -2,20 +2,22 @@
 
 import numpy as np
 
+from labelfix.data.dataset import is_held_out
 from labelfix.verdicts.belief import Belief
-from labelfix.verdicts.copies import disagree
+from labelfix.verdicts.copies import disagree, same_text
+from labelfix.verdicts.outliers import find_outliers
 from labelfix.verdicts.study import Study
 
 
 def find_flags(study: Study, belief: Belief) -> dict[str, np.ndarray]:
     """Return a (rows,) mask for each flag."""
-    labels, rows = study.labels, np.arange(len(study.dataset))
-    names: dict[str, int] = {}
-    splits = [names.setdefault(s.lower(), len(names)) if s else -1 for s in study.dataset.splits]
+    labels = study.labels
+    # Rows with no split are learnt from, so they count as training rows.
+    splits = [split.lower() if is_held_out(split) else "train" for split in study.dataset.splits]
     return {
-        "duplicate": study.copies != rows,
+        "duplicate": study.copies != np.arange(len(splits)),
         "conflict": disagree(study.copies, labels.given),
-        "leak": disagree(labels.families, np.array(splits)),
-        "outlier": rows < 0,
+        "leak": disagree(labels.families, same_text(splits)),
+        "outlier": find_outliers(study, belief),
         "unreadable": ~labels.readable,
     }

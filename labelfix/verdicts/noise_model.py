@@ -18,7 +18,9 @@ BIAS_PENALTY = 1.0
 WEIGHT_PENALTY = 0.1
 PRIOR_ERRORS = 0.5
 MOST_SHARPENING = 50.0
-TILT = 0.7
+FIRMNESS = 1.4
+"""Overlap is a cautious measure, so doubt is cut by this power of its excess."""
+TILT = 0.5
 """At one, a hard row's label would say nothing at all. Higher finds more and risks more."""
 
 
@@ -83,7 +85,9 @@ class NoiseModel:
 
     def doubt(self, rows: Observed) -> float:
         """The share of rows on which the evidence alone expects to be wrong."""
-        return float(1 - self.prior(rows).max(axis=0).mean())
+        prior = self.prior(rows)
+        prior[-1] /= rows.stands_for
+        return float(1 - prior.max(axis=0).mean())
 
 
 def fit(rows: Observed) -> NoiseModel:
@@ -96,17 +100,18 @@ def fit(rows: Observed) -> NoiseModel:
     return model
 
 
-def sharpen(model: NoiseModel, rows: Observed, doubt: float, excess: float) -> NoiseModel:
-    """Refit with the evidence held to `doubt`, which the likelihood overshot `excess` times.
+def sharpen(model: NoiseModel, rows: Observed, excess: float, worth: np.ndarray) -> NoiseModel:
+    """Refit a model whose doubt is `excess` times what the overlap of the classes explains.
 
-    Such excess is noise that follows the image. The fitted weights then favour whichever evidence
-    best imitates it, so they are pulled towards equal ones.
+    Such excess is noise that follows the image, and the fit has been imitating it. So the weights
+    are pulled towards each kind's usual `worth`, and the bias, which copies the wrong labels'
+    favourite classes, soon vanishes.
     """
-    share = 1 - 1 / excess
-    equal = replace(model, weights=np.ones_like(model.weights), bias=np.zeros_like(model.bias))
-    scale = model.logits(rows).std(axis=0).mean() / (equal.logits(rows).std(axis=0).mean() + 1e-9)
-    weights = (1 - share) * model.weights + share * scale
-    model = replace(model, weights=weights, bias=(1 - share) * model.bias, tilt=TILT * share)
+    share, doubt = 1 - 1 / excess, model.doubt(rows) / excess**FIRMNESS
+    usual = replace(model, weights=worth, bias=np.zeros_like(model.bias))
+    scale = model.logits(rows).std(axis=0).mean() / (usual.logits(rows).std(axis=0).mean() + 1e-9)
+    weights = (1 - share) * model.weights + share * scale * usual.weights
+    model = replace(model, weights=weights, bias=model.bias / excess**6, tilt=TILT * share)
 
     def miss(sharpness: float) -> float:
         return replace(model, sharpness=sharpness).doubt(rows) - doubt

@@ -14,8 +14,8 @@ from labelfix.runs.decisions import Decisions
 from labelfix.verdicts.labels import Labels
 
 NEIGHBOURS = 50
-VOTE_SHARPNESS = 10.0
-"""A neighbour whose cosine is 0.1 lower counts e times less."""
+VOTE_SHARPNESS = 18.0
+"""A neighbour whose cosine is 0.1 lower counts six times less."""
 
 
 @dataclass(frozen=True)

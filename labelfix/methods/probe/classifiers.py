@@ -21,6 +21,8 @@ RIDGE = 0.5
 LINEAR_RIDGE = 4.0
 """The straight part of the fit is held this many times tighter than the curved part."""
 VOTE_FLOOR = 0.01
+WORTH = (1.0, 1.0, 0.3)
+"""A class mean resists noise best, but is blind to a class with several looks."""
 FAMILY_FOLDS = 8
 ROWS_PER_CHUNK = 8192
 MOST_BYTES_KEPT = 2**29

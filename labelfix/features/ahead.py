@@ -1,0 +1,23 @@
+"""Working ahead of a consumer in threads."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+TASKS_PER_THREAD = 3
+
+
+def ahead(work: Callable[[T], R], tasks: Iterable[T], threads: int) -> Iterator[R]:
+    """Map in order. Executor.map would queue every task at once, and hold every result."""
+    waiting: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for task in tasks:
+            waiting.append(pool.submit(work, task))
+            if len(waiting) > TASKS_PER_THREAD * threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()

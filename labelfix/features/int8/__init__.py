@@ -1,0 +1,9 @@
+"""The fast road on x86 processors: DINOv2 with merged tokens, in 8 bits, on OpenVINO."""
+
+import sys
+
+# OpenVINO reports usage through this package, and uses a silent stub when it cannot be imported.
+sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+
+VERSION = 1
+"""Part of the cache key. Raise it when the network's arithmetic changes."""

@@ -1,0 +1,48 @@
+"""Building the 8-bit network, once for each cache."""
+
+import logging
+import tempfile
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import openvino as ov
+import torch
+from PIL import Image
+from sklearn.datasets import load_sample_images
+
+from labelfix.features.backbone import Embedder, create_backbone
+from labelfix.features.int8.processor import describe
+from labelfix.features.int8.quantising import quantise
+from labelfix.features.int8.shortcut import Shortcut
+from labelfix.features.vectors import Extractor
+
+CALIBRATION_IMAGES = 16
+
+
+def build(extractor: Extractor) -> dict[str, bytes]:
+    """Return OpenVINO's two files, by their suffix."""
+    side = extractor.image_size
+    network = Embedder(Shortcut(create_backbone(extractor.backbone, extractor.weights, side)))
+    shape = (1, side, side, 3)
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        program = torch.export.export(network, (torch.zeros(shape, dtype=torch.uint8),))
+        model = ov.convert_model(program, input=list(shape))
+    quantise(model, _calibration(side), describe().weight_limit)
+    with tempfile.TemporaryDirectory() as folder:
+        ov.save_model(model, Path(folder, "model.xml"), compress_to_fp16=False)
+        return {suffix: Path(folder, f"model.{suffix}").read_bytes() for suffix in ("xml", "bin")}
+
+
+def _calibration(side: int) -> Iterator[np.ndarray]:
+    """Yield sharp and blurred crops of scikit-learn's two photos, the same for every dataset."""
+    random = np.random.default_rng(0)
+    photos = [Image.fromarray(pixels) for pixels in load_sample_images().images]
+    for number in range(CALIBRATION_IMAGES):
+        photo, detail = photos[number % 2], (side, side, 64, 32)[number // 2 % 4]
+        crop = random.uniform(90, photo.height)
+        left, top = random.uniform(0, photo.width - crop), random.uniform(0, photo.height - crop)
+        small = photo.resize((detail, detail), box=(left, top, left + crop, top + crop))
+        yield np.array(small.resize((side, side)))[None]

@@ -1,0 +1,42 @@
+"""Running the 8-bit network: one image on each core at a time, and no torch once it is built."""
+
+import threading
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import openvino as ov
+
+from labelfix.cache import Store
+from labelfix.features.ahead import ahead
+from labelfix.features.devices import cores
+from labelfix.features.vectors import Extractor
+from labelfix.progress import note
+
+
+class Int8Runtime:
+    batch = 4
+
+    def __init__(self, extractor: Extractor, recipe: str) -> None:
+        store = Store("network", f"{recipe} {ov.__version__}")
+        files = dict(store.get(["xml", "bin"]))
+        if len(files) < 2:
+            note(f"Preparing {extractor.backbone} for this processor. This happens once.")
+            from labelfix.features.int8.building import build
+
+            files = build(extractor)
+            store.put(files)
+        core = ov.Core()
+        # A thread for each stream keeps every sum in one order, whatever the number of cores.
+        options = {"NUM_STREAMS": cores(), "INFERENCE_NUM_THREADS": cores()}
+        options["ENABLE_CPU_PINNING"] = False
+        self.model = core.compile_model(core.read_model(files["xml"], files["bin"]), "CPU", options)
+
+    def embed(self, batches: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        mine = threading.local()
+
+        def work(pixels: np.ndarray) -> np.ndarray:
+            if not hasattr(mine, "request"):
+                mine.request = self.model.create_infer_request()
+            return np.concatenate([mine.request.infer(image[None])[0] for image in pixels])
+
+        return ahead(work, batches, cores())
