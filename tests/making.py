@@ -69,7 +69,9 @@ def write_blobs(folder, **options):
     features, true, given = blobs(**options)
     folder.mkdir(parents=True, exist_ok=True)
     np.save(folder / "features.npy", features)
-    rows = [(f"{i}.png", f"c{g}", f"c{t}") for i, (g, t) in enumerate(zip(given, true, strict=True))]
+    rows = [
+        (f"{i}.png", f"c{g}", f"c{t}") for i, (g, t) in enumerate(zip(given, true, strict=True))
+    ]
     table = write_rows(folder / "labels.csv", [("path", "label", "true_label"), *rows])
     return table, folder / "features.npy"
 

@@ -29,8 +29,6 @@ app = typer.Typer(
 )
 for panel, modules in PANELS.items():
     for module in modules:
-        if not os.path.exists(f"{os.path.dirname(__file__)}/{module}.py"):  # SCAFFOLD
-            continue
         import_module(f"labelfix.cli.{module}").COMMAND.add_to(app, panel)
 
 

@@ -23,7 +23,7 @@ from labelfix.runs.staging import Stage
 from labelfix.runs.writing import write_run
 from labelfix.settings.common import RunSettings
 from labelfix.settings.fields import as_saved
-from labelfix.verdicts.belief import believe, likeliest
+from labelfix.verdicts.belief import Belief, believe, likeliest
 from labelfix.verdicts.copies import find_copies, first_of, same_text
 from labelfix.verdicts.deciding import decide
 from labelfix.verdicts.evidence import Evidence
@@ -86,7 +86,8 @@ def study(
 
 def judge(study: Study, evidence: Evidence) -> Judgement:
     """The one deciding step. `evidence` must hold no memory of a row's own label."""
-    return decide(study, believe(study, evidence))
+    belief = believe(study, evidence)
+    return decide(study, belief, belief)
 
 
 def probe(study: Study) -> tuple[Judgement, Model]:
@@ -96,20 +97,23 @@ def probe(study: Study) -> tuple[Judgement, Model]:
     targets = one_hot(labels.given, len(labels.classes))
     with progress("Judging", ROUNDS, "rounds") as advance:
         classifiers = Probe(study)
-        for number in range(ROUNDS):
-            scores = classifiers.scores(targets)
-            evidence = Evidence.from_scores(scores, labels.given, WORTH)
-            belief = believe(study, evidence)
+        first: Belief | None = None
+        for number in range(1, ROUNDS + 1):
+            evidence = Evidence.from_scores(classifiers.scores(targets), labels.given, WORTH)
+            belief = believe(study, evidence, first)
+            first = first or belief
             advance(1)
             changed = likeliest(belief.candidates, belief.posterior) != labels.given
-            if number == ROUNDS - 1 or not changed[labels.trainable].any():
+            if number == ROUNDS or not changed[labels.trainable].any():
                 break
-            clusters = tight_clusters(study, belief) if number == 0 else None
+            clusters = tight_clusters(study, belief) if belief is first else None
             targets = as_targets(belief) if clusters is None else clusters
     extractor = asdict(study.features.extractor) if study.features.extractor else None
     tensors = classifiers.tensors(targets, evidence, belief)
     config = {"dimensions": len(study.centre)}
-    return decide(study, belief), Model("probe", labels.classes, extractor, config, tensors)
+    return decide(study, belief, first or belief), Model(
+        "probe", labels.classes, extractor, config, tensors
+    )
 
 
 def finish(

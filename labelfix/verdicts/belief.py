@@ -7,6 +7,7 @@ import numpy as np
 
 from labelfix.verdicts import noise_model
 from labelfix.verdicts.evidence import Evidence
+from labelfix.verdicts.hidden import find_hidden
 from labelfix.verdicts.noise_model import NoiseModel, Observed
 from labelfix.verdicts.overlap import overlap
 from labelfix.verdicts.study import Study
@@ -19,7 +20,6 @@ SMALLEST_CLASS = 3
 BENEFIT_OF_DOUBT = 0.3
 """How far doubt may exceed overlap where the likelihood found no noise. It protects clean data."""
 NOISE_THAT_ENDS_BENEFIT = 0.005
-CORE_SHARE, SMALLEST_CORE = 0.25, 5
 
 
 @dataclass(frozen=True)
@@ -55,16 +55,16 @@ def likeliest(candidates: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     return candidates[np.arange(len(candidates)), probabilities.argmax(axis=1)]
 
 
-def believe(study: Study, evidence: Evidence) -> Belief:
-    labels = study.labels
-    source = _Rows(study, evidence)
-    family_sizes = np.zeros(len(labels.classes), int)
-    kin = np.unique(
-        labels.families[labels.trainable] * len(labels.classes) + labels.given[labels.trainable]
-    )
-    np.add.at(family_sizes, kin % len(labels.classes), 1)
-    too_small = family_sizes < SMALLEST_CLASS
-    hidden_in = np.where(too_small, -1, _hidden_in(study, evidence, source))
+def believe(study: Study, evidence: Evidence, first: Belief | None = None) -> Belief:
+    """`first` is the first round's belief, where the evidence has learnt from a posterior since."""
+    labels, source = study.labels, _Rows(study, evidence)
+    too_small = _distinct_rows(study) < SMALLEST_CLASS
+    suspect = first.hidden_in >= 0 if first else ~too_small
+    hidden_in = np.full(len(suspect), -1)
+    if suspect.any():
+        even = NoiseModel(np.array(evidence.worth), np.zeros(len(suspect)), *np.empty((2, 0)))
+        fit = source.apply(NoiseModel.prior, even)
+        hidden_in[suspect] = find_hidden(labels, evidence, fit)[suspect]
     judged = labels.readable & (labels.given >= 0) & (study.original >= 0)
     judged &= (~too_small & (hidden_in < 0))[labels.given]
 
@@ -74,11 +74,7 @@ def believe(study: Study, evidence: Evidence) -> Belief:
     spread, excess = model.doubt(training), 1.0
     if study.features:
         predicted = likeliest(evidence.candidates, source.apply(NoiseModel.logits, model))
-        doubt, spread = spread, overlap(study, predicted)
-        found = 1 - float((model.posterior(training) * training.own).sum(axis=0).mean())
-        benefit = 1 + BENEFIT_OF_DOUBT * np.exp(-found / NOISE_THAT_ENDS_BENEFIT)
-        count = len(training.given)
-        excess = max(1.0, doubt / (benefit * (spread + np.sqrt(spread / count) + 1 / count)))
+        spread, excess = _against_overlap(study, model, training, predicted)
         if excess > 1:
             model = noise_model.sharpen(model, training, excess, np.array(evidence.worth))
 
@@ -91,19 +87,32 @@ def believe(study: Study, evidence: Evidence) -> Belief:
     as_given = (labels.given >= 0) & (labels.decided | ~judged)
     posterior[as_given] = evidence.candidates[as_given] == labels.given[as_given, None]
     posterior[labels.given < 0] = prior[labels.given < 0]
-    error = (posterior * (evidence.candidates != study.original[:, None])).sum(axis=1, dtype=float)
+    others = evidence.candidates != study.original[:, None]
+    error = np.minimum((posterior * others).sum(axis=1, dtype=float), 1)
     for probabilities in (prior, posterior):
         probabilities[:, -1] /= evidence.stands_for
     return Belief(
-        evidence.candidates,
-        prior,
-        posterior,
-        np.minimum(error, 1),
-        spread,
-        excess,
-        too_small,
-        hidden_in,
+        evidence.candidates, prior, posterior, error, spread, excess, too_small, hidden_in
     )
+
+
+def _distinct_rows(study: Study) -> np.ndarray:
+    """Count each class's training rows, with a family as one."""
+    labels, classes = study.labels, len(study.labels.classes)
+    pairs = np.unique((labels.families * classes + labels.given)[labels.trainable])
+    return np.bincount(pairs % classes, minlength=classes)
+
+
+def _against_overlap(
+    study: Study, model: NoiseModel, rows: Observed, predicted: np.ndarray
+) -> tuple[float, float]:
+    """Return the classes' overlap, and how many times the model's doubt safely exceeds it."""
+    posterior, count = model.posterior(rows), len(rows.given)
+    spread = overlap(study, predicted, rows.by_class(posterior))
+    found = 1 - float((posterior * rows.own).sum(axis=0).mean())
+    benefit = 1 + BENEFIT_OF_DOUBT * np.exp(-found / NOISE_THAT_ENDS_BENEFIT)
+    allowed = benefit * (spread + np.sqrt(spread / count) + 1 / count)
+    return spread, max(1.0, float(model.doubt(rows) / allowed))
 
 
 class _Rows:
@@ -133,25 +142,3 @@ class _Rows:
         starts = range(0, len(self.study.dataset), ROWS_PER_CHUNK)
         parts = [method(model, self.take(slice(s, s + ROWS_PER_CHUNK))).T for s in starts]
         return np.concatenate(parts).astype(np.float32)
-
-
-def _hidden_in(study: Study, evidence: Evidence, source: _Rows) -> np.ndarray:
-    """Find classes that the evidence cannot see, whose rows would all look mislabelled."""
-    labels, classes = study.labels, len(study.labels.classes)
-    even = NoiseModel(np.ones(len(evidence.scores)), np.zeros(classes), np.empty(0), np.empty(0))
-    fit = source.apply(NoiseModel.prior, even)[labels.trainable]
-    fit[:, -1] /= evidence.stands_for
-    candidates, given = evidence.candidates[labels.trainable], labels.given[labels.trainable]
-    rows, columns = np.nonzero(fit > 0.01)
-    homes = candidates[rows, columns]
-    order = np.argsort(homes - fit[rows, columns].astype(float) / 2, kind="stable")
-    homes, rows = homes[order], rows[order]
-    rank = np.arange(len(homes)) - np.searchsorted(homes, homes)
-    sizes = np.maximum(SMALLEST_CORE, CORE_SHARE * np.bincount(given, minlength=classes))
-    core = rank < sizes[homes]
-    counts = np.zeros((classes, classes), int)
-    np.add.at(counts, (homes[core], given[rows[core]]), 1)
-    own, most, rival = counts.diagonal(), counts.max(axis=1), counts.argmax(axis=1)
-    taken = np.bincount(given, likeliest(candidates, fit) == rival[given], classes)
-    mostly_taken = 2 * taken >= np.bincount(given, minlength=classes)
-    return np.where(most - own > np.where(mostly_taken, 0, np.sqrt(most + own)), rival, -1)

@@ -12,9 +12,12 @@ SURE = {"good": 0.85, "fair": 0.9, "poor": 0.99}
 """The confidence in the new class that changes a label, by how well the classes separate."""
 HIDDEN_BY_OVERLAP = 0.4
 """Where classes overlap a wrong label looks right. The interval allows this share of such rows."""
+LEARNT_BY_EVIDENCE = 0.1
+"""Where noise follows the image, the evidence repeats up to this share of it."""
 
 
-def decide(study: Study, belief: Belief) -> Judgement:
+def decide(study: Study, belief: Belief, first: Belief) -> Judgement:
+    """`first` was formed before any learning from a posterior, which flatters the separation."""
     labels, original = study.labels, study.original
     settled = labels.decided & (labels.given >= 0)
     labelled = labels.readable & (labels.given >= 0)
@@ -22,7 +25,7 @@ def decide(study: Study, belief: Belief) -> Judgement:
     error = np.where(checked, belief.error, np.nan)
     suggested = likeliest(belief.candidates, belief.posterior)
     suggested = np.where(labels.readable | settled, suggested, -1)
-    separation = measure_separation(belief, labelled)
+    separation = measure_separation(first, labelled)
     flags = find_flags(study, belief)
 
     wrong = suggested != original
@@ -42,22 +45,23 @@ def decide(study: Study, belief: Belief) -> Judgement:
         suggested,
         verdicts,
         rate,
-        _interval(error[checked], belief.overlap),
+        _interval(error[checked], belief),
         separation,
         flags,
         _reasons(study, belief, verdicts, suggested, flags["outlier"]),
     )
 
 
-def _interval(errors: np.ndarray, overlap: float) -> tuple[float, float]:
+def _interval(errors: np.ndarray, belief: Belief) -> tuple[float, float]:
     """Cover chance, and the rows on which the evidence cannot tell wrong from hard."""
     if not len(errors):
         return 0.0, 1.0
     rate = float(errors.mean())
     chance = 2 * float(np.sqrt((errors * (1 - errors)).sum() + errors.sum() / 4 + 1)) / len(errors)
     # Hard rows hide errors only where labels are careless, which a few visible errors show.
-    unknown = HIDDEN_BY_OVERLAP * overlap * min(1, 0.25 + 15 * rate)
-    return max(0.0, rate - chance - unknown * 0.6), min(1.0, rate + chance + unknown)
+    unknown = HIDDEN_BY_OVERLAP * belief.overlap * min(1, 0.25 + 15 * rate)
+    learnt = LEARNT_BY_EVIDENCE * rate * (1 - 1 / belief.excess)
+    return max(0.0, rate - chance - unknown * 0.6), min(1.0, rate + chance + unknown + learnt)
 
 
 def _reasons(

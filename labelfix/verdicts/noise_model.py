@@ -188,7 +188,6 @@ def _shrunk(counts: np.ndarray, mean: np.ndarray) -> np.ndarray:
 def _fit_weights(model: NoiseModel, rows: Observed) -> NoiseModel:
     """Fit the weights, the bias and the overall level of noise together: EM would crawl."""
     kinds, count = len(rows.scores), len(rows.given)
-    penalty = min(NOISE_PENALTY, count / 10) / count
     towards = np.where(rows.own, 0, model.destinations[rows.candidates, rows.given])
 
     def unpack(values: np.ndarray) -> NoiseModel:
@@ -207,13 +206,13 @@ def _fit_weights(model: NoiseModel, rows: Observed) -> NoiseModel:
             np.log(likelihood).sum(dtype=float)
             - WEIGHT_PENALTY * trial.weights @ trial.weights / 2
             - BIAS_PENALTY * trial.bias @ trial.bias / 2
-            - penalty * count * class_rates.mean()
+            - NOISE_PENALTY * class_rates.mean()
         )
         level = (posterior * (~rows.own - rates)).sum(dtype=float)
         gradient = [
             rows.scores.reshape(kinds, -1) @ pull.ravel() - WEIGHT_PENALTY * trial.weights,
             rows.by_class(pull) - BIAS_PENALTY * trial.bias,
-            [level - penalty * count * (class_rates * (1 - class_rates)).mean()],
+            [level - NOISE_PENALTY * (class_rates * (1 - class_rates)).mean()],
         ]
         return -value / count, -np.concatenate(gradient) / count
 

@@ -26,13 +26,32 @@ def one_hot(predicted: np.ndarray, classes: int) -> sparse.csr_array:
     )
 
 
-def overlap(study: Study, predicted: np.ndarray) -> float:
-    """Return the share of rows that do not stay in their class, by the stricter of two tests."""
-    return max(drift(study, predicted), _mixture_leak(study, predicted))
+def overlap(study: Study, predicted: np.ndarray, sizes: np.ndarray) -> float:
+    """Return the share of rows that do not stay in their class, by the stricter of two tests.
+
+    Classes also count by their `sizes` according to the labels, if that gives more: a weak class is
+    seldom predicted, and would otherwise hardly count.
+    """
+    rows = study.labels.trainable
+    tests = [(predicted[rows], _settle(study, predicted)[rows] == predicted[rows])]
+    if len(sizes) <= MOST_MIXTURE_CLASSES:
+        some = study.sample(rows, MOST_MIXTURE_ROWS)
+        tests.append((predicted[some], _mixture_shares(study, some, predicted[some])))
+    staying = []
+    for classes, stays in tests:
+        counts = np.maximum(np.bincount(classes, minlength=len(sizes)), 1)
+        by_class = np.bincount(classes, stays, len(sizes)) / counts
+        staying += [stays.mean(), np.average(by_class, weights=sizes)]
+    return float(1 - min(staying))
 
 
 def drift(study: Study, predicted: np.ndarray) -> float:
-    """Let each row take its neighbours' class again and again, and count those that end elsewhere."""
+    """Return the share of rows that their neighbours' votes move to another class."""
+    return float((_settle(study, predicted) != predicted)[study.labels.trainable].mean())
+
+
+def _settle(study: Study, predicted: np.ndarray) -> np.ndarray:
+    """Let each row take its neighbours' class, again and again."""
     current = predicted
     for _ in range(VOTE_STEPS):
         votes = study.graph @ one_hot(current, len(study.labels.classes))
@@ -42,22 +61,20 @@ def drift(study: Study, predicted: np.ndarray) -> float:
         won = votes.data == most[voters]
         current = current.copy()
         current[voters[won]] = votes.indices[won]
-    return float((current != predicted)[study.labels.trainable].mean())
+    return current
 
 
-def _mixture_leak(study: Study, predicted: np.ndarray) -> float:
+def _mixture_shares(study: Study, rows: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     """Let a Gaussian mixture settle along the directions that part the classes.
 
     In few dimensions any smooth border survives a vote, gap or no gap. It does not survive this.
+    Returns the share of each row that stays in its predicted class.
     """
     assert study.features
     classes = len(study.labels.classes)
-    if classes > MOST_MIXTURE_CLASSES:
-        return 0.0
-    rows = study.sample(study.labels.trainable, MOST_MIXTURE_ROWS)
     points = study.features.vectors[rows] - study.centre
     points /= np.sqrt(np.square(points, dtype=float).sum() / len(rows)) + 1e-30
-    start = one_hot(predicted[rows], classes).toarray()
+    start = one_hot(predicted, classes).toarray()
     targets = start - start.mean(axis=0)
     scatter = points.T @ points + RIDGE * np.eye(points.shape[1], dtype=np.float32)
     whitened = points @ np.linalg.inv(scatter)
@@ -74,4 +91,4 @@ def _mixture_leak(study: Study, predicted: np.ndarray) -> float:
         offsets = np.log(sizes) - np.einsum("ij,ji->i", means, slopes) / 2
         logits = projected @ slopes.astype(np.float32) + offsets.astype(np.float32)
         shares = softmax(np.maximum(logits - logits.max(axis=1, keepdims=True), -40), axis=1)
-    return float(1 - (shares * start).sum() / len(rows))
+    return (shares * start).sum(axis=1)

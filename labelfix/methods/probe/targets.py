@@ -29,7 +29,7 @@ def tight_clusters(study: Study, belief: Belief) -> sparse.csr_array | None:
     Where noise follows the image and is heavy, whole regions carry one wrong label, and the rounds
     would only confirm them.
     """
-    if belief.excess < LEAST_EXCESS or not belief.judged.all():
+    if belief.excess < LEAST_EXCESS or belief.too_small.any():
         return None
     labels, points, classes = study.labels, study.directions, len(study.labels.classes)
     rows, clusters = labels.trainable, labels.given
