@@ -41,7 +41,7 @@ class Command:
             raise typer.Exit(self.exit_code(result))
 
         # A command's own settings are declared last, and are the ones to read first.
-        classes = [cls for cls in self.settings.__mro__ if dataclasses.is_dataclass(cls)]
+        classes = list(self.settings.__mro__)
         owners = {name: cls for cls in classes for name in inspect.get_annotations(cls)}
         fields = sorted(
             dataclasses.fields(self.settings),

@@ -135,7 +135,7 @@ def _embed(
     first = next(images, None)
     if first is None:  # only unreadable files were left, so spare the network's start-up
         return {}
-    runtime, keys, found = start(), deque[str](), {}
+    runtime, keys, found = start(), deque[str](), dict[str, bytes]()
 
     def batches() -> Iterator[np.ndarray]:
         stream = chain([first], images)

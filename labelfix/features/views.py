@@ -1,4 +1,4 @@
-"""The square of pixels that a backbone sees: plain, or augmented by a draw from the image's hash."""
+"""The square that a backbone sees: plain, or augmented by a draw from the image's hash."""
 
 from collections.abc import Callable
 

@@ -35,6 +35,7 @@ def measure_separation(belief: Belief, rows: np.ndarray) -> Separation:
     hidden = np.flatnonzero(belief.hidden_in >= 0)
     shares[hidden, belief.hidden_in[hidden]] += 1
     mixed = np.triu((shares + shares.T) * np.outer(seen, seen), 1)
-    pairs = sorted(map(tuple, np.argwhere(mixed >= CONFUSED).tolist()), key=lambda p: -mixed[p])
+    pairs = [(a, b) for a, b in np.argwhere(mixed >= CONFUSED).tolist()]
+    pairs.sort(key=lambda pair: -mixed[pair])
     grade = "good" if score >= GOOD else "fair" if score >= FAIR else "poor"
     return Separation(float(score), grade, recognised, pairs[:MOST_PAIRS])

@@ -39,7 +39,7 @@ def integer_product(
     inputs: ov.Output, low: np.ndarray, high: np.ndarray, weights: np.ndarray, scales: np.ndarray
 ) -> ov.Node:
     """Round (1, tokens, channels) inputs to bytes, and multiply by (outputs, channels) integers."""
-    limits = (low[None, None], high[None, None], 0, LEVELS)
+    limits: list[np.ndarray | float] = [low[None, None], high[None, None], 0, LEVELS]
     rounded = ops.fake_quantize(inputs, *map(_constant, limits), levels=LEVELS + 1)
     integers = ops.convert(ops.constant(weights.astype(np.int8)), "f32")
     return ops.matmul(rounded, ops.multiply(integers, _constant(scales[:, None])), False, True)

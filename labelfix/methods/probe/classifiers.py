@@ -52,7 +52,7 @@ class Probe:
                 grams[fold] += part.T @ part
         whole = sum(grams.values(), penalty)
         self.inverses = {
-            fold: np.linalg.inv(whole - gram if fold else whole) for fold, gram in grams.items()
+            fold: _inverse(whole - gram if fold else whole) for fold, gram in grams.items()
         }
         self.leverage = np.zeros(len(has_kin), np.float32)
         inverse = self.inverses[0].astype(np.float32)
@@ -113,7 +113,7 @@ class Probe:
             for fold in np.unique(folds).tolist():
                 some = np.flatnonzero(folds == fold) if folds.any() else slice(None)
                 parts[fold] += (targets[rows][some].T @ expanded[some]).T
-        whole = sum(parts.values())
+        whole = np.sum(list(parts.values()), axis=0)
         return {fold: whole - part if fold else whole for fold, part in parts.items()}
 
     def _chunks(self) -> Iterator[tuple[slice, np.ndarray]]:
@@ -126,6 +126,12 @@ class Probe:
                 if len(self._kept) * expanded.nbytes < MOST_BYTES_KEPT:
                     self._kept[start] = expanded
             yield rows, expanded
+
+
+def _inverse(matrix: np.ndarray) -> np.ndarray:
+    """Invert a positive definite matrix, in a third of the general routine's time."""
+    upper = linalg.lapack.dpotri(linalg.cholesky(matrix, check_finite=False))[0]
+    return upper + np.triu(upper, 1).T
 
 
 def _cosines_without(directions: np.ndarray, sums: np.ndarray, own: np.ndarray) -> np.ndarray:
