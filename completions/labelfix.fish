@@ -156,7 +156,7 @@ complete -c labelfix -n '__fish_seen_subcommand_from train-dld' -l no-precorrect
 complete -c labelfix -n '__fish_seen_subcommand_from train-dld' -l directional -d 'Diffuse toward each row'"'"'s noise label, or to pure noise'
 complete -c labelfix -n '__fish_seen_subcommand_from train-dld' -l no-directional -d 'Diffuse toward each row'"'"'s noise label, or to pure noise'
 complete -c labelfix -n '__fish_seen_subcommand_from train-dld' -l width -x -d 'The width of the networks'"'"' hidden layers'
-complete -c labelfix -n '__fish_seen_subcommand_from train-dld' -l feature-dropout -x -d 'The share of the features zeroed in training'
+complete -c labelfix -n '__fish_seen_subcommand_from train-dld' -l feature-dropout -x -d 'The share of features zeroed in training'
 complete -c labelfix -n '__fish_seen_subcommand_from train-dld' -l noise-label-dropout -x -d 'The share of rows trained without their noise label, as new images are'
 complete -c labelfix -n '__fish_seen_subcommand_from train-dld' -l sampling-steps -x -d 'Steps of the reverse process'
 complete -c labelfix -n '__fish_seen_subcommand_from train-dld' -l folds -x -d 'Side models that judge the rows they never saw'

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 
 SECONDS_BETWEEN_LINES = 10
@@ -22,7 +22,8 @@ def _speaks() -> bool:
 def note(text: str) -> None:
     """Tell the user something. Under torchrun only the first rank speaks."""
     if _speaks():
-        print(printable(text), file=sys.stderr, flush=True)
+        with suppress(BrokenPipeError):  # nobody is listening, which is no reason to stop
+            print(printable(text), file=sys.stderr, flush=True)
 
 
 @contextmanager

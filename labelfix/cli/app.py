@@ -1,7 +1,6 @@
 """The labelfix command: its subcommands, and the one place where errors become exit codes."""
 
 import json
-import os
 import sys
 import traceback
 from importlib import import_module
@@ -42,7 +41,7 @@ def _top(
 
 
 def _fail(message: str, code: int) -> NoReturn:
-    print(printable(message), file=sys.stderr)
+    print(printable(f"Error: {message}" if code == BAD_INPUT else message), file=sys.stderr)
     if "--json" in sys.argv[1:]:
         print(json.dumps({"error": message, "exit_code": code}))
     sys.exit(code)
@@ -53,21 +52,18 @@ def main() -> NoReturn:
         code = app(prog_name="labelfix", standalone_mode=False) or 0
         if code == INTERRUPTED:  # Typer turns KeyboardInterrupt into this code
             raise KeyboardInterrupt
-        sys.stdout.flush()
     except InputError as error:
-        _fail(f"Error: {error}", BAD_INPUT)
+        _fail(str(error), BAD_INPUT)
     except KeyboardInterrupt:
         _fail("Interrupted.", INTERRUPTED)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        _fail(f"Error: {where}{error.strerror or error}.", BAD_INPUT)
+        _fail(f"{where}{error.strerror or error}.", BAD_INPUT)
     except MemoryError:
-        _fail("Error: out of memory. Try fewer rows or a machine with more.", BAD_INPUT)
+        _fail("Out of memory. Try fewer rows or a machine with more.", BAD_INPUT)
     except Exception as error:
         if hasattr(error, "format_message"):  # a usage error from Typer's private copy of Click
-            _fail(f"Error: {error.format_message()} See --help.", BAD_INPUT)
+            _fail(f"{error.format_message()} See --help.", BAD_INPUT)
         traceback.print_exc()
         _fail(f"This is a fault in labelfix, not in your data: {error!r}", OUR_FAULT)
     sys.exit(code)

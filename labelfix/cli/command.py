@@ -3,6 +3,8 @@
 import dataclasses
 import inspect
 import json
+import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -34,10 +36,14 @@ class Command:
             sources = {name: context.get_parameter_source(name) for name in values}
             typed = {n: values[n] for n, s in sources.items() if s and s.name == "COMMANDLINE"}
             result = getattr(labelfix, self.name.replace("-", "_"))(**typed)
-            if as_json:
-                print(json.dumps(result.summary, allow_nan=False))
-            else:
-                self.show(result)
+            try:
+                if as_json:
+                    print(json.dumps(result.summary, allow_nan=False))
+                else:
+                    self.show(result)
+                sys.stdout.flush()
+            except (BrokenPipeError, SystemExit):  # Rich answers a closed pipe with SystemExit
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             raise typer.Exit(self.exit_code(result))
 
         # A command's own settings are declared last, and are the ones to read first.

@@ -66,6 +66,19 @@ def write_columns(file: Path, columns: Mapping[str, Sequence[str]]) -> None:
         table.writelines(join_cells(record) + "\n" for record in records)
 
 
+def require_own_table(out: Path, data: Path, command: str, headers: Sequence[bytes]) -> None:
+    """Let `command` replace only a table that it wrote, known by one of its `headers`."""
+    if not out.exists():
+        return
+    if data.exists() and out.samefile(data):
+        raise InputError(f"--out {out} is the dataset itself. Choose another file.")
+    if out.is_file():
+        with out.open("rb") as table:
+            if table.readline(100).removesuffix(b"\n") in (*headers, b""):
+                return
+    raise InputError(f"{out} exists, and {command} did not write it. Choose another --out.")
+
+
 def read_columns(file: Path) -> dict[str, list[str]]:
     """The inverse of `write_columns`. Other people's tables go through `read_sheet`."""
     try:

@@ -2,7 +2,7 @@
 
 MAX_PIXELS = 170_000_000
 MAX_ROWS = 5_000_000
-MAX_CLASSES = 50_000
+MAX_CLASSES = 10_000
 MAX_TABLE_BYTES = 2**30
 MAX_CELL = 131_072
 """The csv module's own limit, which it enforces."""

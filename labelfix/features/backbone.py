@@ -6,7 +6,8 @@ from typing import Any
 
 import timm
 import torch
-from safetensors import SafetensorError
+from huggingface_hub import try_to_load_from_cache
+from safetensors import SafetensorError, safe_open
 from torch import nn
 
 from labelfix.errors import InputError
@@ -26,7 +27,10 @@ def create_backbone(
                 "loaded, so convert them first with safetensors.torch.save_file."
             )
         options["pretrained_cfg_overlay"] = {"file": str(weights), "custom_load": False}
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    elif pretrained and (cached := _downloaded(name)):
+        options["pretrained_cfg_overlay"] = {"file": cached, "custom_load": False}
+    for library in ("huggingface_hub", "timm"):
+        logging.getLogger(library).setLevel(logging.ERROR)
     try:
         try:
             model = timm.create_model(name, img_size=image_size, **options)
@@ -41,7 +45,30 @@ def create_backbone(
             f"Cannot download the weights of {name} ({type(error).__name__}). Check the network, "
             "or fetch its model.safetensors from huggingface.co elsewhere and pass --weights FILE."
         ) from error
+    if weights and pretrained:
+        _require_complete(model, name, weights)
     return model
+
+
+def _require_complete(model: nn.Module, name: str, weights: str | Path) -> None:
+    """Without a classifier timm loads leniently, and leaves what the file lacks random."""
+    with safe_open(weights, "pt") as file:
+        stored = set(file.keys())
+    if missing := [key for key, _ in model.named_parameters() if key not in stored]:
+        raise InputError(
+            f"Cannot load {weights} into {name}: it lacks {len(missing)} tensors, such as "
+            f'"{missing[0]}". Check --backbone, and that the tensors have timm\'s names.'
+        )
+
+
+def _downloaded(name: str) -> str | None:
+    """Find weights in the hub's cache. timm would ask the hub first, and wait for it offline."""
+    try:
+        repository = timm.models.get_pretrained_cfg(name).hf_hub_id  # type: ignore[union-attr]
+    except (RuntimeError, AttributeError):  # not a registered name: loading will say so
+        return None
+    found = repository and try_to_load_from_cache(repository, "model.safetensors")
+    return found if isinstance(found, str) else None
 
 
 class Embedder(nn.Module):

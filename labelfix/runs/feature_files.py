@@ -14,6 +14,7 @@ from labelfix.features.vectors import Extractor, Features
 from labelfix.runs.versions import require_known
 
 FORMAT = 1
+MOST_DIMENSIONS = 8192
 LARGEST_VALUE = 1e15
 """Sums of squares must fit in float32."""
 
@@ -84,6 +85,11 @@ def _read_vectors(file: Path, dataset: Dataset) -> np.ndarray:
         raise InputError(f"{file} is not a whole .npy file of numbers. {how}") from error
     if vectors.ndim != 2 or not vectors.shape[1] or vectors.dtype.kind not in "fiu":
         raise InputError(f"{file} holds {vectors.dtype} values of shape {vectors.shape}. {how}")
+    if vectors.shape[1] > MOST_DIMENSIONS:
+        raise InputError(
+            f"{file} has {vectors.shape[1]:,} dimensions and the limit is {MOST_DIMENSIONS:,}. "
+            "Pool the features, or reduce them with PCA."
+        )
     if len(vectors) != len(dataset):
         raise InputError(
             f"{file} has {len(vectors):,} rows and {dataset.source} has {len(dataset):,}. "

@@ -40,8 +40,9 @@ def extract_features(settings: ExtractFeaturesSettings) -> Extracted:
     with _team() as team:
         features = extract(dataset, settings, settings.view, team)
     assert features.extractor
-    if team.rank == 0:
-        write_features(out, features, dataset, settings.view)
+    if team.rank:
+        raise SystemExit(0)  # the first rank alone writes and prints
+    write_features(out, features, dataset, settings.view)
     summary = {
         "out": str(out.absolute()),
         "rows": len(dataset),

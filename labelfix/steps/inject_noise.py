@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from labelfix.data.cells import relative_paths, write_columns
+from labelfix.data.cells import relative_paths, require_own_table, write_columns
 from labelfix.data.dataset import Dataset
 from labelfix.data.reading import read_dataset
 from labelfix.errors import InputError
@@ -18,7 +18,7 @@ from labelfix.progress import note
 from labelfix.settings.fields import flag, step
 from labelfix.settings.noise import InjectNoiseSettings
 
-_HEADERS = (b"path,label,true_label\n", b"path,label,true_label,split\n")
+_HEADERS = (b"path,label,true_label", b"path,label,true_label,split")
 _ONLY_FOR = {"include_true_class": "symmetric", "class_map": "asymmetric"}
 
 
@@ -35,7 +35,7 @@ def inject_noise(settings: InjectNoiseSettings) -> Noise:
         if getattr(settings, name) and settings.kind != kind:
             raise InputError(f"{flag(name)} goes with --kind {kind}.")
     out = Path(os.path.abspath(settings.out))
-    _require_replaceable(out, Path(settings.data))
+    require_own_table(out, Path(settings.data), "inject-noise", _HEADERS)
     dataset = read_dataset(
         Path(settings.data),
         root=Path(settings.root) if settings.root else None,
@@ -77,18 +77,6 @@ def inject_noise(settings: InjectNoiseSettings) -> Noise:
         "skipped": dict(dataset.skipped),
     }
     return Noise(out, summary)
-
-
-def _require_replaceable(out: Path, data: Path) -> None:
-    if not out.exists():
-        return
-    if data.exists() and out.samefile(data):
-        raise InputError(f"--out {out} is the dataset itself. Choose another file.")
-    if out.is_file():
-        with out.open("rb") as table:
-            if table.readline(100) in (*_HEADERS, b""):
-                return
-    raise InputError(f"{out} exists, and inject-noise did not write it. Choose another --out.")
 
 
 def _flip(

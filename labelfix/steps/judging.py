@@ -84,10 +84,13 @@ def study(
     )
 
 
-def judge(study: Study, evidence: Evidence) -> Judgement:
-    """The one deciding step. `evidence` must hold no memory of a row's own label."""
+def judge(study: Study, evidence: Evidence, earlier: Evidence | None = None) -> Judgement:
+    """The one deciding step. `evidence` must hold no memory of a row's own label.
+
+    A network that learnt from its own corrections also hands in its `earlier` evidence.
+    """
     belief = believe(study, evidence)
-    return decide(study, belief, belief)
+    return decide(study, belief, belief, believe(study, earlier) if earlier else belief)
 
 
 def probe(study: Study) -> tuple[Judgement, Model]:
@@ -111,7 +114,8 @@ def probe(study: Study) -> tuple[Judgement, Model]:
     extractor = asdict(study.features.extractor) if study.features.extractor else None
     tensors = classifiers.tensors(targets, evidence, belief)
     config = {"dimensions": len(study.centre)}
-    return decide(study, belief, first or belief), Model(
+    first = first or belief
+    return decide(study, belief, first, first), Model(
         "probe", labels.classes, extractor, config, tensors
     )
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from labelfix.data.cells import relative_paths, write_columns
+from labelfix.data.cells import relative_paths, require_own_table, write_columns
 from labelfix.data.dataset import Dataset
 from labelfix.data.reading import read_dataset
 from labelfix.errors import InputError
@@ -40,7 +40,7 @@ class Predictions:
 def predict(settings: PredictSettings) -> Predictions:
     """Write `path,label,confidence` for each row of DATA, and measure accuracy on its labels."""
     out = Path(os.path.abspath(settings.out))
-    _require_replaceable(out, Path(settings.data))
+    require_own_table(out, Path(settings.data), "predict", [HEADER])
     model = read_model(Path(settings.run))
     if model.method not in _METHODS:
         raise InputError(f'{settings.run} holds a "{model.method}" model. Upgrade labelfix.')
@@ -81,18 +81,6 @@ def predict(settings: PredictSettings) -> Predictions:
         "skipped": dict(dataset.skipped),
     }
     return Predictions(labels, confidences, summary)
-
-
-def _require_replaceable(out: Path, data: Path) -> None:
-    if not out.exists():
-        return
-    if data.exists() and out.samefile(data):
-        raise InputError(f"--out {out} is the dataset itself. Choose another file.")
-    if out.is_file():
-        with out.open("rb") as table:
-            if table.readline(100).rstrip() in (HEADER, b""):
-                return
-    raise InputError(f"{out} exists, and predict did not write it. Choose another --out.")
 
 
 def _features(model: Model, dataset: Dataset, settings: PredictSettings) -> Features | None:

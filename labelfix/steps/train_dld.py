@@ -11,7 +11,6 @@ from labelfix.methods.dld import defaults
 from labelfix.methods.dld.model import probabilities, read_pixels, to_model
 from labelfix.methods.dld.network import Design, Diffusion
 from labelfix.methods.dld.task import DiffusionTask, Examples, Recipe
-from labelfix.methods.dulc.folds import assign_folds
 from labelfix.methods.precorrection import Targets, uncorrected
 from labelfix.progress import note
 from labelfix.runs.models import write_model
@@ -23,6 +22,7 @@ from labelfix.steps import precorrect as pre
 from labelfix.steps.inputs import load_dataset
 from labelfix.steps.judging import finish, judge, study
 from labelfix.steps.training import load_test, training, training_summary
+from labelfix.training.folds import assign_folds
 from labelfix.training.loop import Evaluate
 from labelfix.verdicts.evidence import Evidence
 from labelfix.verdicts.labels import Labels

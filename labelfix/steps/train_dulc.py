@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from labelfix.data.images import UnreadableImage, open_image
 from labelfix.errors import InputError
 from labelfix.methods.dulc import defaults
-from labelfix.methods.dulc.folds import assign_folds
 from labelfix.methods.dulc.model import as_model
 from labelfix.methods.dulc.networks import PREACT, Architecture, Network, build
 from labelfix.methods.dulc.objective import Dulc, Examples, Recipe
@@ -29,6 +28,7 @@ from labelfix.steps.inputs import load_dataset, load_features
 from labelfix.steps.judging import finish, judge, probe, require_classes, study
 from labelfix.steps.training import Session, TestSet, load_test, training, training_summary
 from labelfix.training.augmentation import SMALL_SIDE, Views
+from labelfix.training.folds import assign_folds
 from labelfix.training.loop import Evaluate, Trained
 from labelfix.training.pixels import Pixels
 from labelfix.training.plan import Plan
@@ -74,16 +74,23 @@ def train_dulc(settings: DulcSettings) -> Run:
         session.dismiss_other_ranks()
 
         write_model(session.stage.folder, inputs.model(trained.network))
-        evidence = Evidence.from_scores([logits.log_softmax(1).cpu().numpy()], labels.given)
         cells = [f"{alpha[row]:.4f}" if row in alpha else "" for row in range(len(logits))]
-        columns = {"alpha": cells}
         summary = training_summary(plan, trained.log)
-        return finish(session.stage, found, _judged(found, evidence), settings, columns, summary)
+        judgement = _judged(found, task, logits.log_softmax(1).cpu())
+        return finish(session.stage, found, judgement, settings, {"alpha": cells}, summary)
 
 
-def _judged(found: Study, evidence: Evidence) -> Judgement:
-    """Self-training draws sharp borders through classes that overlap, and blames the labels."""
-    judgement = judge(found, evidence)
+def _judged(found: Study, task: Dulc, scores: Tensor) -> Judgement:
+    """Self-training draws sharp borders through classes that overlap, and blames the labels.
+
+    So the network is asked as it was before it began to correct them, too.
+    """
+    given, earlier = found.labels.given, None
+    if task.first_predictions.any():
+        before = scores.clone()
+        before[task.examples.rows] = task.first_predictions.cpu().clamp(min=1e-12).log()
+        earlier = Evidence.from_scores([before.numpy()], given)
+    judgement = judge(found, Evidence.from_scores([scores.numpy()], given), earlier)
     if found.features and judgement.separation.grade != "good":
         cautious, _ = probe(found)
         if cautious.separation.grade == "poor":

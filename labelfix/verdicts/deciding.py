@@ -10,14 +10,19 @@ from labelfix.verdicts.study import Study
 
 SURE = {"good": 0.85, "fair": 0.9, "poor": 0.99}
 """The confidence in the new class that changes a label, by how well the classes separate."""
+LEAST_CONFIRMED = 0.25
 HIDDEN_BY_OVERLAP = 0.4
 """Where classes overlap a wrong label looks right. The interval allows this share of such rows."""
 LEARNT_BY_EVIDENCE = 0.1
 """Where noise follows the image, the evidence repeats up to this share of it."""
 
 
-def decide(study: Study, belief: Belief, first: Belief) -> Judgement:
-    """`first` was formed before any learning from a posterior, which flatters the separation."""
+def decide(study: Study, belief: Belief, graded: Belief, first: Belief) -> Judgement:
+    """Judge by `belief`, and grade the classes' separation by `graded`.
+
+    `first` was formed before the method learnt from its own corrections. Noise that it saw next to
+    nothing of may be the method's invention, and then no label is changed automatically.
+    """
     labels, original = study.labels, study.original
     settled = labels.decided & (labels.given >= 0)
     labelled = labels.readable & (labels.given >= 0)
@@ -25,19 +30,23 @@ def decide(study: Study, belief: Belief, first: Belief) -> Judgement:
     error = np.where(checked, belief.error, np.nan)
     suggested = likeliest(belief.candidates, belief.posterior)
     suggested = np.where(labels.readable | settled, suggested, -1)
-    separation = measure_separation(first, labelled)
+    separation = measure_separation(graded, labelled)
     flags = find_flags(study, belief)
+
+    rate = float(error[checked].mean()) if checked.any() else 0.0
+    first_rate = float(first.error[checked].mean()) if checked.any() else 0.0
+    confirmed = first_rate >= LEAST_CONFIRMED * rate
+    low, high = _interval(error[checked], belief)
 
     wrong = suggested != original
     sure = belief.posterior.max(axis=1) >= SURE[separation.grade]
-    sure &= ~labels.held_out & ~flags["outlier"] & belief.judged[suggested]
+    sure &= ~labels.held_out & ~flags["outlier"] & belief.judged[suggested] & confirmed
     cases = {
         "relabel": wrong & (settled | (checked & sure)),
         "unchecked": ~checked,
         "review": wrong,
     }
     verdicts = np.select(list(cases.values()), list(cases), "keep")
-    rate = float(error[checked].mean()) if checked.any() else 0.0
     return Judgement(
         belief.candidates,
         belief.posterior,
@@ -45,7 +54,7 @@ def decide(study: Study, belief: Belief, first: Belief) -> Judgement:
         suggested,
         verdicts,
         rate,
-        _interval(error[checked], belief),
+        (low if confirmed else min(low, first_rate), high),
         separation,
         flags,
         _reasons(study, belief, verdicts, suggested, flags["outlier"]),

@@ -16,6 +16,7 @@ NOISE_PENALTY = 20.0
 """Log-likelihood that a noise rate of 100% must earn. Where nothing tells, labels are right."""
 BIAS_PENALTY = 1.0
 WEIGHT_PENALTY = 0.1
+QUIET_ODDS = 0.002
 PRIOR_ERRORS = 0.5
 MOST_SHARPENING = 50.0
 FIRMNESS = 1.4
@@ -95,9 +96,12 @@ def fit(rows: Observed) -> NoiseModel:
     kinds, classes = len(rows.scores), rows.classes
     model = NoiseModel(np.full(kinds, 2 / kinds), np.zeros(classes), np.ones(classes), np.empty(0))
     model = fit_flips(model, rows, steps=0)
+    quiet, quiet_merit = _fit_weights(replace(model, odds=np.full(classes, QUIET_ODDS)), rows)
     for _ in range(2):
-        model = _improve_flips(_fit_weights(model, rows), rows, steps=5)
-    return model
+        model, merit = _fit_weights(model, rows)
+        model = _improve_flips(model, rows, steps=5)
+    # From that start, evidence that says next to nothing sticks too: at labels that are all noise.
+    return model if merit > quiet_merit else _improve_flips(quiet, rows, steps=1)
 
 
 def sharpen(model: NoiseModel, rows: Observed, excess: float, worth: np.ndarray) -> NoiseModel:
@@ -185,8 +189,11 @@ def _shrunk(counts: np.ndarray, mean: np.ndarray) -> np.ndarray:
     return (counts + strength * mean) / (totals + strength)[:, None]
 
 
-def _fit_weights(model: NoiseModel, rows: Observed) -> NoiseModel:
-    """Fit the weights, the bias and the overall level of noise together: EM would crawl."""
+def _fit_weights(model: NoiseModel, rows: Observed) -> tuple[NoiseModel, float]:
+    """Fit the weights, the bias and the overall level of noise together: EM would crawl.
+
+    Also returns the penalised log-likelihood.
+    """
     kinds, count = len(rows.scores), len(rows.given)
     towards = np.where(rows.own, 0, model.destinations[rows.candidates, rows.given])
 
@@ -221,4 +228,4 @@ def _fit_weights(model: NoiseModel, rows: Observed) -> NoiseModel:
     best = minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 20}
     )
-    return unpack(best.x)
+    return unpack(best.x), -best.fun * count

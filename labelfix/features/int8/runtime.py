@@ -9,6 +9,7 @@ import openvino as ov
 from labelfix.cache import Store
 from labelfix.features.ahead import ahead
 from labelfix.features.devices import cores
+from labelfix.features.int8.processor import describe
 from labelfix.features.vectors import Extractor
 from labelfix.progress import note
 
@@ -27,8 +28,8 @@ class Int8Runtime:
             store.put(files)
         core = ov.Core()
         # A thread for each stream keeps every sum in one order, whatever the number of cores.
-        options = {"NUM_STREAMS": cores(), "INFERENCE_NUM_THREADS": cores()}
-        options["ENABLE_CPU_PINNING"] = False
+        threads = {"NUM_STREAMS": cores(), "INFERENCE_NUM_THREADS": cores()}
+        options = {**threads, "ENABLE_CPU_PINNING": False, **describe().options}
         self.model = core.compile_model(core.read_model(files["xml"], files["bin"]), "CPU", options)
 
     def embed(self, batches: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

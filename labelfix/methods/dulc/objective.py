@@ -66,6 +66,8 @@ class Dulc(Task):
     """Each epoch predicts every row's weak view, corrects the labels, and trains on the strong."""
 
     targets: Tensor
+    first_predictions: Tensor
+    """(examples, classes), from before any label was corrected. Zeros until then."""
 
     def __init__(
         self, network: Network, source: Source, examples: Examples, recipe: Recipe
@@ -79,6 +81,7 @@ class Dulc(Task):
         self.correcting = False
         self.weights = torch.zeros(self.rows, device=source.device)
         targets = functional.one_hot(self.given, self.classes).float()
+        self.register_buffer("first_predictions", torch.zeros_like(targets))
         if recipe.jsd:
             self.targets = targets
         else:  # a running average outlives its epoch
@@ -97,6 +100,8 @@ class Dulc(Task):
         if not self.correcting:
             return
         predicted = outputs(network, self.source, self.examples.rows, "weak").softmax(1)
+        if elapsed == 0:
+            self.first_predictions.copy_(predicted)
         sharpened = equations.sharpen(predicted, recipe.temperature if recipe.sharpening else 1)
         if recipe.jsd:
             length = recipe.decay_epochs if recipe.linear_decay else 0

@@ -1,0 +1,173 @@
+"""Time each command and its Python function on made-up inputs, with peak memory. Needs Unix.
+
+    python examples/benchmarks/speed.py images [--only photos ...] [--peer]
+    python examples/benchmarks/speed.py commands [--rows 100 50000]
+    python examples/benchmarks/speed.py scale [--rows 10000 100000 1000000] [--only clean ...]
+
+images takes folders through clean, cold and warm. commands runs all the others on small images
+with features. scale gives the methods features alone, in 1,000 classes.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from sklearn.datasets import load_sample_images
+
+from labelfix.settings.fields import flag
+
+IMAGES = {  # rows, size, suffix
+    "photos": (300, (4000, 3000), "jpg"),
+    "large-png": (100, (2000, 1500), "png"),
+    "thumbnails": (1000, (32, 32), "png"),
+    "hundred": (100, (500, 375), "jpg"),
+}
+METHODS = ["clean", "precorrect", "train-dld"]
+DIMENSIONS, NOISE = 384, 0.2
+CALL = """import sys, time, labelfix
+step = labelfix.{name}
+for _ in range({times}):
+    start = time.perf_counter()
+    step(*{arguments!r}, **{options!r})
+    print(time.perf_counter() - start)"""
+
+
+def timed(command: Sequence[object], work: Path, allowed: Sequence[int] = (0,)) -> tuple[str, str]:
+    """Return the seconds and peak memory as text, and what the command printed."""
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        start = time.perf_counter()
+        child = subprocess.Popen(
+            [sys.executable, *map(str, command)], cwd=work, stdout=out, stderr=err
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - start
+        out.seek(0), err.seek(0)
+        if os.waitstatus_to_exitcode(status) not in allowed:
+            sys.exit(err.read())
+        megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        return f"{seconds:9.2f} s {megabytes:7.0f} MB", out.read()
+
+
+def command(title: str, work: Path, name: str, *arguments: str, **options: object) -> None:
+    flags = [flag(key) + ("" if value is True else f"={value}") for key, value in options.items()]
+    figures, _ = timed(["-m", "labelfix", name, *arguments, *flags], work, allowed=(0, 3))
+    print(f"{title:<44}{figures}", flush=True)
+
+
+def function(title: str, work: Path, name: str, *arguments: str, **options: object) -> None:
+    """Call it twice in one process, where it can be repeated: the second has nothing to import."""
+    times = 1 if name in ("apply", "undo") else 2
+    code = CALL.format(
+        name=name.replace("-", "_"), arguments=arguments, options=options, times=times
+    )
+    figures, printed = timed(["-c", code], work)
+    calls = ", ".join(f"{float(line):.2f}" for line in printed.split())
+    print(f"{title + ', from Python':<44}{figures}   calls: {calls} s", flush=True)
+
+
+def write_images(folder: Path, rows: int, size: tuple[int, int], suffix: str, seed: int) -> None:
+    """Write crops of two photos, a class for each half of each, with a camera's grain."""
+    random = np.random.default_rng(seed)
+    photos = [Image.fromarray(pixels) for pixels in load_sample_images().images]
+    grain = Image.effect_noise(size, 40).convert("RGB")
+    for row in range(rows):
+        left, top = 320 * (row // 2 % 2) + random.uniform(0, 120), random.uniform(0, 270)
+        crop = photos[row % 2].resize(size, box=(left, top, left + 200, top + 150))
+        (folder / f"class{row % 4}").mkdir(parents=True, exist_ok=True)
+        file = folder / f"class{row % 4}/{row:06d}.{suffix}"
+        Image.blend(crop, grain, 0.1).save(file, quality=90, compress_level=1)
+
+
+def write_features(work: Path, paths: Sequence[str], true: np.ndarray) -> np.ndarray:
+    """Write labels.csv and features.npy: clusters that overlap, and a fifth of labels redrawn."""
+    random, classes = np.random.default_rng(0), true.max() + 1
+    centres = random.normal(size=(classes, 48))
+    spread = random.normal(size=(48, DIMENSIONS)).astype("f")
+    features = np.lib.format.open_memmap(work / "features.npy", "w+", "f2", (len(true), DIMENSIONS))
+    for some in np.array_split(np.arange(len(true)), len(true) // 20_000 + 1):
+        latent = (centres[true[some]] + random.normal(size=(len(some), 48))).astype("f")
+        features[some] = latent @ spread + 3 * random.standard_normal((len(some), DIMENSIONS), "f")
+    features.flush()
+    given = np.where(random.random(len(true)) < NOISE, random.permutation(true), true)
+    lines = (f"{path},class{g},class{t}\n" for path, g, t in zip(paths, given, true, strict=True))
+    (work / "labels.csv").write_text("path,label,true_label\n" + "".join(lines))
+    return given
+
+
+def images(work: Path, options: argparse.Namespace) -> None:
+    write_images(work / "first", 40, (64, 64), "png", seed=99)
+    command("first use, 40 images", work, "clean", "first")
+    for seed, name in enumerate(options.only or IMAGES):
+        rows, size, suffix = IMAGES[name]
+        write_images(work / name, rows, size, suffix, seed)
+        title = f"{rows:,} {suffix} of {size[0]} x {size[1]}"
+        command(f"{title}, cold", work, "clean", name)
+        command(f"{title}, warm", work, "clean", name)
+        for call in (command, function):
+            call("  extract-features, warm", work, "extract-features", name, out="f.npy")
+        function("  clean, warm", work, "clean", name)
+        if options.peer:
+            figures, _ = timed([Path(__file__).resolve().with_name("peer.py"), name], work)
+            print(f"{'  timm and cleanlab':<44}{figures}", flush=True)
+
+
+def commands(work: Path, options: argparse.Namespace) -> None:
+    command("--help", work, "--help")
+    for rows in options.rows or [100, 50_000]:
+        here = work / str(rows)
+        write_images(here / "images", rows, (32, 32), "png", seed=0)
+        paths = [f"images/class{row % 4}/{row:06d}.png" for row in range(rows)]
+        write_features(here, paths, np.arange(rows) % 4)
+        data = {"features": "features.npy"}
+        calls: list[tuple[str, list[str], dict[str, object]]] = [
+            *((m, ["labels.csv"], data | {"out": m}) for m in [*METHODS, "train-dulc"]),
+            ("check", ["labels.csv"], data),
+            ("report", ["clean"], {}),
+            ("predict", ["clean", "labels.csv"], data | {"out": "predicted.csv"}),
+            ("inject-noise", ["labels.csv"], {"kind": "symmetric", "rate": 0.2, "out": "n.csv"}),
+            ("apply", ["clean"], {"in_place": True}),
+            ("undo", ["clean"], {}),
+        ]
+        for call in (command, function):
+            for name, arguments, settings in calls:
+                if not options.only or name in options.only:
+                    call(f"{name}, {rows:,} rows", here, name, *arguments, **settings)
+
+
+def scale(work: Path, options: argparse.Namespace) -> None:
+    for rows in options.rows or [10_000, 100_000, 1_000_000]:
+        true = np.arange(rows) % 1000
+        given = write_features(work, [f"{row}.jpg" for row in range(rows)], true)
+        for name in options.only or METHODS:
+            title = f"{name}, {rows:,} rows"
+            command(title, work, name, "labels.csv", features="features.npy", out=name)
+            with open(work / name / "labels.csv", encoding="utf-8-sig") as file:
+                labels = [line.split(",", 2)[1] for line in file][1:]
+            left = np.mean([label != f"class{t}" for label, t in zip(labels, true, strict=True)])
+            print(f"  wrong labels: {np.mean(given != true):.2%} before, {left:.2%} after")
+
+
+def main() -> None:
+    suites = {"images": images, "commands": commands, "scale": scale}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("suite", choices=suites)
+    parser.add_argument("--rows", type=int, nargs="+")
+    parser.add_argument("--only", nargs="+")
+    parser.add_argument("--peer", action="store_true", help="also time timm and cleanlab")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["LABELFIX_CACHE_DIR"] = str(Path(folder, "cache"))
+        suites[options.suite](Path(folder), options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from unittest import mock
+
+import numpy as np
+import pytest
+import timm
+from huggingface_hub.errors import LocalEntryNotFoundError
+from safetensors.torch import load_file, save_file
+
+from labelfix.features.torch_runtime import TorchRuntime
+from tests.making import labelfix, tiny_backbone, write_colours
+
+
+@pytest.fixture
+def extract(tmp_path, monkeypatch):
+    monkeypatch.setenv("LABELFIX_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+    write_colours(tmp_path / "photos", each=5)
+    backbone = tiny_backbone(tmp_path)
+
+    def run(*options):
+        result = labelfix("extract-features", "photos", "--out", "f.npy", *backbone, *options)
+        assert result.code == 0, result.err
+        return np.load("f.npy")
+
+    run.backbone = backbone
+    return run
+
+
+def test_moved_and_relabelled_images_are_not_embedded_again(tmp_path, extract):
+    before = extract()
+    (tmp_path / "photos/blue").rename(tmp_path / "photos/violet")
+    with mock.patch.object(TorchRuntime, "embed", side_effect=AssertionError):
+        assert np.array_equal(extract(), np.roll(before, -5, axis=0))
+
+
+def test_an_interrupted_run_keeps_what_it_embedded(extract):
+    embed, counts = TorchRuntime.embed, []
+
+    def one_by_one(self, batches):
+        self.batch = 1
+        for vectors in embed(self, batches):
+            counts.append(len(vectors))
+            yield vectors
+            if len(counts) == 6:
+                raise KeyboardInterrupt
+
+    with mock.patch.object(TorchRuntime, "embed", one_by_one):
+        arguments = ["extract-features", "photos", "--out", "f.npy", *extract.backbone]
+        assert labelfix(*arguments).code == 130
+        assert len(extract()) == sum(counts) == 15
+
+
+def test_other_weights_or_views_give_other_vectors(tmp_path, extract):
+    plain, strong = extract(), extract("--view", "strong")
+    assert (plain != strong).any(axis=1).all()
+    shutil.rmtree(tmp_path / "cache")
+    assert np.array_equal(extract("--view", "strong"), strong)
+    extract()
+    save_file({k: 1.5 * v for k, v in load_file("tiny.safetensors").items()}, "tiny.safetensors")
+    assert not np.allclose(extract(), plain)
+
+
+def test_a_damaged_or_unusable_cache_changes_nothing(tmp_path, extract, monkeypatch):
+    expected = extract()
+    (file,) = (tmp_path / "cache").glob("features-*")
+    vector = expected[0].tobytes()
+    file.write_bytes(file.read_bytes().replace(vector[:8], bytes(8)))
+    assert np.array_equal(extract(), expected)
+    for file in (tmp_path / "cache").iterdir():
+        file.write_bytes(b"not a database" * 500)
+    assert np.array_equal(extract(), expected)
+    monkeypatch.setenv("LABELFIX_CACHE_DIR", str(tmp_path / "tiny.safetensors" / "cache"))
+    assert np.array_equal(extract(), expected)
+
+
+def test_features_of_other_images_are_refused(tmp_path, extract):
+    extract()
+    assert labelfix("clean", "photos", "--features", "f.npy", "--out", "run").code == 0
+    (tmp_path / "photos/blue").rename(tmp_path / "photos/violet")
+    result = labelfix("clean", "photos", "--features", "f.npy", "--out", "run")
+    assert result.code == 2
+    assert "different image" in result.err
+
+
+def test_a_file_of_the_users_own_is_not_overwritten(tmp_path, extract):
+    np.save("mine.npy", np.ones(3))
+    assert labelfix("extract-features", "photos", "--out", "mine.npy", *extract.backbone).code == 2
+    assert np.load("mine.npy").tolist() == [1, 1, 1]
+
+
+def test_weights_that_cannot_be_had_get_one_message(tmp_path, extract):
+    arguments = ["extract-features", "photos", "--out", "f.npy", "--backbone"]
+    with mock.patch.object(timm, "create_model", side_effect=LocalEntryNotFoundError("offline")):
+        offline = labelfix(*arguments, "test_vit")
+    (tmp_path / "w.pth").write_bytes(b"a pickle")
+    for result, advice in [
+        (offline, "--weights"),
+        (labelfix(*arguments, "no_such_model"), "list_models"),
+        (labelfix(*arguments, "test_vit", "--weights", "w.pth"), "convert"),
+        (labelfix(*arguments, "resnet10t", "--weights", "tiny.safetensors"), "Cannot load"),
+    ]:
+        assert result.code == 2
+        assert advice in result.err
+
+
+def test_two_ranks_give_the_features_of_one(tmp_path, extract):
+    expected = extract()
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    torchrun += ["--master-addr=127.0.0.1", f"--master-port={port}", "-m", "labelfix"]
+    done = subprocess.run(
+        [*torchrun, "extract-features", "photos", "--out", "two.npy", "--json", *extract.backbone],
+        env=os.environ | {"LABELFIX_CACHE_DIR": str(tmp_path / "shared")},
+        capture_output=True,
+        check=True,
+    )
+    assert np.array_equal(np.load("two.npy"), expected)
+    assert len(done.stdout.splitlines()) == 1

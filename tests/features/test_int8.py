@@ -1,0 +1,65 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import timm
+import torch
+from safetensors.torch import save_file
+
+import labelfix
+from labelfix.features.int8.shortcut import Shortcut, _merge
+from tests.making import write_colours
+
+pytest.importorskip("openvino")
+
+WATCHED = """
+import sys, labelfix
+calls = []
+sys.addaudithook(lambda name, _: calls.append(name) if name.startswith(NETWORK) else None)
+NETWORK = ("socket.connect", "socket.getaddrinfo", "socket.sendto", "urllib", "os.fork")
+options = {"weights": "w.safetensors", "image_size": 56, "device": "cpu"}
+labelfix.extract_features("photos", out="int8.npy", **options)
+assert not calls, calls
+assert sys.modules["openvino_telemetry"] is None
+print("torch" in sys.modules)
+"""
+
+
+def test_the_shortcut_is_exact_where_nothing_is_merged():
+    torch.manual_seed(0)
+    vit = timm.create_model("test_vit", num_classes=0, img_size=64).eval()
+    images = torch.randn(2, 3, 64, 64)
+    torch.testing.assert_close(Shortcut(vit)(images), vit(images))
+
+
+def test_merging_halves_the_patches_and_keeps_their_sum():
+    torch.manual_seed(0)
+    tokens = torch.randn(1, 17, 6)
+    merged, log_sizes = _merge(tokens, torch.randn(1, 2, 17, 3), torch.rand(1, 16))
+    assert merged.shape == (1, 9, 6)
+    torch.testing.assert_close(merged[:, 0], tokens[:, 0])
+    torch.testing.assert_close(log_sizes.exp()[0, 0] @ merged[0], tokens.sum(dim=1))
+
+
+def test_eight_bits_match_float32_even_without_vnni_and_send_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    torch.manual_seed(0)
+    vit = timm.create_model("vit_small_patch14_dinov2", num_classes=0, img_size=56, init_values=0.2)
+    save_file(vit.state_dict(), "w.safetensors")
+    write_colours(tmp_path / "photos", each=2, flipped=0)
+    variables = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "HOME": str(tmp_path)}
+    variables.pop("CI", None)  # OpenVINO's telemetry is silent under CI whatever we do
+
+    def imports_torch():
+        command = [sys.executable, "-c", WATCHED]
+        return subprocess.run(command, env=variables, stdout=subprocess.PIPE, check=True).stdout
+
+    assert imports_torch().strip() == b"True"
+    write_colours(tmp_path / "photos", each=3, flipped=0, seed=1)
+    assert imports_torch().strip() == b"False"
+    options = {"weights": "w.safetensors", "image_size": 56, "runtime": "float32"}
+    exact = labelfix.extract_features("photos", out="exact.npy", **options).vectors
+    pair = (torch.tensor(x).float() for x in (exact, np.load("int8.npy")))
+    assert torch.cosine_similarity(*pair).min() > 0.99

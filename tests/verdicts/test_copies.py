@@ -1,0 +1,28 @@
+import io
+
+import numpy as np
+from PIL import Image
+from sklearn.datasets import load_sample_image
+
+from labelfix.features.views import thumbnail
+from labelfix.verdicts.copies import find_copies, first_of
+
+
+def test_resized_and_recompressed_copies_are_found_and_lookalikes_are_not():
+    photo = Image.fromarray(load_sample_image("china.jpg"))
+    scene = photo.crop((0, 0, 400, 300))
+    Image.Image.save(scene, saved := io.BytesIO(), "JPEG", quality=60)
+    blanks = [Image.new("RGB", (64, 64), shade) for shade in ("white", "snow")]
+    images = [scene, scene.resize((200, 150)), Image.open(saved), photo.crop((12, 9, 412, 309))]
+    greys = np.stack([np.frombuffer(thumbnail(image), np.uint8) for image in images + blanks])
+    assert find_copies(list("abcdef"), greys, "cpu").tolist() == [0, 0, 0, 3, 4, 5]
+
+
+def test_chains_of_links_make_one_family():
+    assert first_of(np.array([0, 1, 1, 3, 4]), np.array([4, 1, 2, 3, 2])).tolist() == [
+        0,
+        0,
+        0,
+        3,
+        0,
+    ]

@@ -1,0 +1,131 @@
+"""The default method and the deciding step, on clusters whose truth is known."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+import labelfix
+from tests.making import blobs, write_rows
+
+
+def clean(features, labels, groups=None):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        np.save(folder / "f.npy", features)
+        rows = [(f"{i}.png", c, groups[i] if groups else "") for i, c in enumerate(labels)]
+        table = write_rows(folder / "t.csv", [("path", "label", "patient"), *rows])
+        group = {"group_column": "patient"} if groups else {}
+        run = labelfix.clean(table, features=folder / "f.npy", out=folder / "run", **group)
+        return {name: np.array(cells) for name, cells in run.rows.items()}, run.summary
+
+
+def wrong_left(rows, true):
+    return np.mean(rows["suggested_label"].astype(int) != true)
+
+
+@pytest.mark.parametrize("spread", [0.5, 2.5, 5, 50])
+def test_clean_labels_are_left_alone_however_much_the_classes_overlap(spread):
+    rows, summary = clean(*blobs(rows=900, noise=0, spread=spread)[:2])
+    assert summary["verdicts"]["relabel"] == 0
+    assert summary["verdicts"]["review"] <= 9
+    assert (rows["label"] == rows["given_label"]).all()
+
+
+def test_classes_that_cannot_be_told_apart_are_named_and_graded():
+    features, true, _ = blobs(rows=900, noise=0)
+    labels = np.where((true == 0) & (np.arange(900) % 4 == 0), 3, true)
+    rows, summary = clean(features, labels)
+    assert summary["separation"]["inseparable"] == [["0", "3"]]
+    assert set(rows["verdict"][labels == 3]) == {"unchecked"}
+    assert summary["verdicts"]["relabel"] == 0
+    assert clean(*blobs(noise=0, spread=8)[:2])[1]["separation"]["grade"] == "poor"
+
+
+def test_noise_that_always_goes_one_way_is_not_explained_away():
+    features, true, _ = blobs(rows=1200, classes=4, spread=1)
+    labels = np.where(np.random.default_rng(1).random(1200) < 0.35, (true + 1) % 4, true)
+    rows, summary = clean(features, labels)
+    assert summary["estimated_error_rate"] == pytest.approx(np.mean(labels != true), abs=0.02)
+    assert wrong_left(rows, true) < 0.02
+
+
+def test_noise_on_the_hardest_rows_is_not_explained_away():
+    features, true, _ = blobs(rows=2000, classes=5, spread=1)
+    distances = cdist(features, [features[true == c].mean(axis=0) for c in range(5)])
+    distances += np.random.default_rng(2).normal(0, 1, distances.shape)
+    own = distances[np.arange(2000), true].copy()
+    distances[np.arange(2000), true] = np.inf
+    margin = distances.min(axis=1) - own
+    labels = np.where(margin < np.quantile(margin, 0.2), distances.argmin(axis=1), true)
+    rows, summary = clean(features, labels)
+    assert summary["estimated_error_rate"] > 0.16
+    assert wrong_left(rows, true) < 0.04
+
+
+def test_probabilities_match_how_often_labels_are_wrong():
+    features, true, labels = blobs(rows=4000, classes=6, noise=0.2, spread=2)
+    chance = clean(features, labels)[0]["error_probability"].astype(float)
+    gaps = np.bincount((chance * 9.99).astype(int), chance - (labels != true))
+    assert np.abs(gaps).sum() / 4000 < 0.03
+
+
+def test_with_many_classes_the_unlikely_ones_still_count():
+    features, true, labels = blobs(rows=2000, classes=50, noise=0.2)
+    rows, summary = clean(features, labels)
+    assert summary["estimated_error_rate"] == pytest.approx(0.2, abs=0.01)
+    assert wrong_left(rows, true) < 0.01
+
+
+def test_a_rare_class_is_not_swallowed_by_a_large_neighbour():
+    features, true, labels = blobs(rows=1500, noise=0.1)
+    near = features[true == 0][:10] + 0.6 * np.random.default_rng(3).normal(size=24)
+    rows, _ = clean(np.vstack([features, near]), [*labels, *[3] * 10])
+    assert set(rows["label"][-10:]) == {"3"}
+
+
+def test_a_class_of_two_images_is_too_small_to_judge():
+    features, _, labels = blobs()
+    labels[:2] = 3
+    rows, _ = clean(features, labels)
+    assert rows["verdict"][:2].tolist() == ["unchecked"] * 2
+
+
+def test_members_of_a_group_do_not_vouch_for_each_other():
+    features, true, labels = blobs(noise=0.05)
+    random = np.random.default_rng(4)
+    frames = features[0] + 0.5 * random.normal(size=24) + 0.01 * random.normal(size=(25, 24))
+    features, labels = np.vstack([features, frames]), [*labels, *[true[0] + 1] * 25]
+    assert set(clean(features, labels)[0]["verdict"][-25:]) == {"keep"}
+    rows, _ = clean(features, labels, groups=[""] * 300 + ["video"] * 25)
+    assert set(rows["suggested_label"][-25:]) == {str(true[0])}
+
+
+def test_strangers_are_flagged_and_never_relabelled():
+    features, _, labels = blobs(rows=600)
+    strangers = np.random.default_rng(5).normal(size=(20, 24))
+    rows, _ = clean(np.vstack([features, strangers]), [*labels, *np.arange(20) % 3])
+    flagged = rows["flags"] == "outlier"
+    assert flagged[600:].sum() >= 18
+    assert flagged[:600].mean() < 0.02
+    assert "relabel" not in rows["verdict"][flagged]
+
+
+def test_identical_features_give_no_verdicts():
+    _, summary = clean(np.ones((40, 8)), np.arange(40) % 2)
+    assert summary["verdicts"]["relabel"] == summary["verdicts"]["review"] == 0
+    assert summary["separation"]["grade"] == "poor"
+
+
+@settings(max_examples=5, deadline=None, derandomize=True, database=None)
+@given(st.integers(0, 1000), st.permutations(["ant", "bee", "cat", "dog"]))
+def test_renaming_classes_and_shuffling_rows_moves_almost_no_verdicts(seed, names):
+    features, _, labels = blobs(rows=400, classes=4, noise=0.15, spread=1.5, seed=seed)
+    order = np.random.default_rng(seed).permutation(400)
+    before = clean(features, labels)[0]["verdict"][order]
+    after = clean(features[order], np.array(names)[labels[order]])[0]["verdict"]
+    assert np.mean(before != after) <= 0.01
