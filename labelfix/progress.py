@@ -15,13 +15,14 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
-def _speaks() -> bool:
-    return os.environ.get("RANK", "0") == "0"
+def is_follower() -> bool:
+    """Whether this is one of torchrun's processes, other than the first."""
+    return "LOCAL_RANK" in os.environ and os.environ.get("RANK", "0") != "0"
 
 
 def note(text: str) -> None:
     """Tell the user something. Under torchrun only the first rank speaks."""
-    if _speaks():
+    if not is_follower():
         with suppress(BrokenPipeError):  # nobody is listening, which is no reason to stop
             print(printable(text), file=sys.stderr, flush=True)
 
@@ -43,7 +44,7 @@ def progress(title: str, total: int, unit: str) -> Iterator[Callable[[int], None
         left = timedelta(seconds=round((total - done) / rate)) if rate else "?"
         return f"{done:,}/{total:,} {unit}, {rate:,.1f}/s, {left} left"
 
-    if not (sys.stderr.isatty() and _speaks()):
+    if is_follower() or not sys.stderr.isatty():
 
         def advance_lines(count: int) -> None:
             nonlocal last_line

@@ -91,6 +91,10 @@ def _spare_copies(rows: Rows, staying: list[int], wishes: Mapping[int, Wish]) ->
         doubted = rows["verdict"][row] != "keep"
         return not decided, doubted, doubted and row not in wishes, not rows["given_label"][row]
 
+    def traits(row: int) -> set[tuple[str, str | None]]:
+        label = wishes[row].label if row in wishes else rows["given_label"][row]
+        return {("label", label), ("content", rows["sha256"][row] or rows["file"][row])}
+
     copies = defaultdict(list)
     for row in staying:
         copies[_original(rows, row)].append(row)
@@ -101,7 +105,9 @@ def _spare_copies(rows: Rows, staying: list[int], wishes: Mapping[int, Wish]) ->
         for row in sorted([r for r in family if _held_out(rows, r)] or family, key=doubt):
             best.setdefault(rows["split"][row].lower() if _held_out(rows, row) else "", row)
         spare = Wish(None, LABELFIX, f"copy of {rows['path'][min(best.values())]}")
-        drops |= {row: spare for row in family if row not in best.values()}
+        # A lookalike under another label may differ in just the detail that the label is about.
+        kept = {trait for row in best.values() for trait in traits(row)}
+        drops |= {row: spare for row in family if row not in best.values() and traits(row) & kept}
     return drops
 
 

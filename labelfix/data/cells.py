@@ -74,7 +74,7 @@ def require_own_table(out: Path, data: Path, command: str, headers: Sequence[byt
         raise InputError(f"--out {out} is the dataset itself. Choose another file.")
     if out.is_file():
         with out.open("rb") as table:
-            if table.readline(100).removesuffix(b"\n") in (*headers, b""):
+            if table.readline(100).removesuffix(b"\n") in headers or not out.stat().st_size:
                 return
     raise InputError(f"{out} exists, and {command} did not write it. Choose another --out.")
 

@@ -73,14 +73,15 @@ def extract(
     return Features(vectors, unreadable, extractor)
 
 
-def thumbnails(dataset: Dataset, side: int) -> np.ndarray | None:
-    """Return (rows, 1024) greys: zeros for an unreadable image, and None if all are."""
+def thumbnails(dataset: Dataset, side: int) -> tuple[np.ndarray | None, dict[int, str]]:
+    """Return each row's thumbnail, if any image opens, and why the files that are there do not."""
     files = _distinct(dataset)
-    found = dict(Store("thumbnails", _pixels(side)).get(files))
+    found, reasons = dict(Store("thumbnails", _pixels(side)).get(files)), dict[str, str]()
     todo = {key: file for key, file in files.items() if key not in found}
-    for some in _decode(todo, side, None, "Looking for copies", {}):
+    for some in _decode(todo, side, None, "Looking for copies", reasons):
         found |= some.thumbnails
-    return _gather(dataset.hashes, found) if found else None
+    unreadable = {row: reasons[key] for row, key in enumerate(dataset.hashes) if key in reasons}
+    return (_gather(dataset.hashes, found), unreadable) if found else (None, {})
 
 
 def _pixels(side: int) -> str:

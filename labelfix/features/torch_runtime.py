@@ -1,6 +1,7 @@
 """Running a backbone in torch: on a GPU, or on a processor that OpenVINO does not serve."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -20,7 +21,8 @@ class TorchRuntime:
         backbone = create_backbone(extractor.backbone, extractor.weights, extractor.image_size)
         half = torch.bfloat16 if device == "cpu" else torch.float16
         precision = half if extractor.runtime == "half" else torch.float32
-        self.model = Embedder(backbone).to(self.device, precision)
+        with _room():
+            self.model = Embedder(backbone).to(self.device, precision)
 
     def embed(self, batches: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         """Yield each batch's vectors. A GPU works on one batch while the next is gathered."""
@@ -35,12 +37,18 @@ class TorchRuntime:
     def _launch(self, pixels: np.ndarray) -> torch.Tensor:
         # Kernels are chosen by shape, so a short batch would round differently from a full one.
         shape = (self.batch, *pixels.shape[1:])
-        try:
+        with _room():
             full = torch.zeros(shape, dtype=torch.uint8, device=self.device)
             full[: len(pixels)] = torch.from_numpy(pixels)
             with torch.inference_mode():
                 return self.model(full)[: len(pixels)]
-        except torch.OutOfMemoryError as error:
-            raise InputError(
-                "The GPU is out of memory. Free it, or pass a smaller --backbone or --device cpu."
-            ) from error
+
+
+@contextmanager
+def _room() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise InputError(
+            "The GPU is out of memory. Free it, or pass a smaller --backbone or --device cpu."
+        ) from error

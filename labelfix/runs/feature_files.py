@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import re
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -21,6 +23,18 @@ LARGEST_VALUE = 1e15
 
 def description_file(file: Path) -> Path:
     return file.with_name(file.name + ".json")
+
+
+def require_replaceable(file: Path) -> None:
+    """Let extract-features replace only its own two files."""
+    beside = description_file(file)
+    if not (file.exists() or beside.exists()):
+        return
+    with suppress(OSError), beside.open("rb") as text:
+        if re.match(rb'\{"format": \d+, "extractor": ', text.read(100)):
+            return
+    found = beside if beside.exists() else file
+    raise InputError(f"{found} exists and extract-features did not write it. Pick another --out.")
 
 
 def _digest(vectors: np.ndarray) -> str:
@@ -65,6 +79,8 @@ def read_features(file: Path, dataset: Dataset) -> Features:
                     f'{file}, row {row + 1}: made from "{path}", but {dataset.source} has a '
                     f'different image there, "{dataset.paths[row]}". {again}'
                 )
+            if here and not key:
+                raise InputError(f'"{path}" was missing when {file} was made. {again}')
         unreadable = {int(row): reason for row, reason in description["unreadable"].items()}
         return Features(vectors, unreadable, Extractor(**description["extractor"]))
     except (ValueError, KeyError, TypeError) as error:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from labelfix.errors import InputError
 from labelfix.runs.versions import require_known
@@ -32,7 +32,7 @@ class Model:
 def write_model(folder: Path, model: Model) -> None:
     header = {"format": FORMAT} | {k: v for k, v in vars(model).items() if k != "tensors"}
     tensors = {name: np.asarray(tensor, order="C") for name, tensor in model.tensors.items()}
-    save_file(tensors, folder / MODEL, metadata={"labelfix": json.dumps(header)})
+    (folder / MODEL).write_bytes(save(tensors, metadata={"labelfix": json.dumps(header)}))
 
 
 def read_model(folder: Path) -> Model:

@@ -5,10 +5,12 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from labelfix.errors import InputError
 from labelfix.progress import note
@@ -16,7 +18,7 @@ from labelfix.runs.run import SUMMARY, is_run, read_run
 
 RUNS = Path("labelfix-runs")
 MARKER = ".labelfix-partial"
-"""Shows that a partial folder is ours to clear, and is locked while a command works in it."""
+"""Shows that a partial folder is ours to clear."""
 
 
 @dataclass(frozen=True)
@@ -37,50 +39,66 @@ class Stage:
             _require_replaceable(self.target, self.command)
             self.target.rename(aside)
         self.folder.rename(self.target)
-        with suppress(OSError):  # Windows keeps a locked file
-            (self.target / MARKER).unlink()
+        (self.target / MARKER).unlink()
         _finish_swap(self.target)
 
 
 @contextmanager
-def staged(out: str | Path | None, command: str, resume: bool = False) -> Iterator[Stage]:
-    """Yield the stage for a run at `out`. After a failure it is kept only for its checkpoint."""
-    from filelock import FileLock, Timeout
+def staged(
+    out: str | Path | None, command: str, resume: bool = False, owner: bool = True
+) -> Iterator[Stage]:
+    """Yield the stage for a run at `out`. After a failure it is kept only for its checkpoint.
 
+    Of the processes that torchrun starts, only the `owner` touches the folder.
+    """
     if resume and out is None:
         raise InputError("--resume needs the --out of the run to go on with.")
     fresh = f"{RUNS}/{time.strftime('%Y%m%d-%H%M%S')}-{command}"
     target = Path(out).resolve() if out else _unused(fresh)
+    if os.path.ismount(target):
+        raise InputError(f"{target} is a mount point. Name a folder inside it: --out {target}/run")
     stage = Stage(command, target.with_name(target.name + ".partial"), target)
-    if os.environ.get("RANK", "0") != "0":  # under torchrun the first rank owns the folder
+    if not owner:
         yield stage
         return
-    _finish_swap(target)
-    if target.exists():
-        _require_replaceable(target, command)
-    marker = stage.folder / MARKER
-    if stage.folder.exists() and not marker.exists() and any(stage.folder.iterdir()):
-        raise InputError(f"{stage.folder} is in the way and is not labelfix's. Pick another --out.")
-    stage.folder.mkdir(parents=True, exist_ok=True)
-    marker.touch()
-    with ExitStack() as held:
-        try:
-            held.enter_context(FileLock(stage.folder / ".lock", timeout=0))
-        except Timeout as error:
+    with _locked(target):
+        _finish_swap(target)
+        if target.exists():
+            _require_replaceable(target, command)
+        marker = stage.folder / MARKER
+        if stage.folder.exists() and not marker.exists() and any(stage.folder.iterdir()):
             raise InputError(
-                f"Another labelfix is writing {target}. Pick another --out."
-            ) from error
+                f"{stage.folder} is not labelfix's, and in the way. Pick another --out."
+            )
+        stage.folder.mkdir(exist_ok=True)
+        marker.touch()
         if not resume:
             _set_checkpoints_aside(stage)
-            for file in list(stage.folder.glob("[!.]*")):
-                file.unlink()
+            for file in stage.folder.iterdir():
+                if file != marker:
+                    file.unlink()
         try:
             yield stage
         finally:
-            held.close()
-            (target / ".lock").unlink(missing_ok=True)
             if stage.folder.exists() and not stage.checkpoints():
                 shutil.rmtree(stage.folder)
+
+
+@contextmanager
+def _locked(target: Path) -> Iterator[None]:
+    """The lock lies beside the run, since Windows renames no folder that holds an open file."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(target.with_name(f".{target.name}.lock"), timeout=0)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(f"Another labelfix is writing {target}. Pick another --out.") from error
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # Windows deletes it on release instead
+            os.unlink(lock.lock_file)
+        lock.release()
 
 
 def _set_checkpoints_aside(stage: Stage) -> None:
@@ -129,7 +147,7 @@ def _finish_swap(target: Path) -> None:
     summary = aside / SUMMARY
     ours = set(json.loads(summary.read_bytes())["files"]) if summary.exists() else set()
     for file in sorted(aside.iterdir(), key=lambda file: file == summary):  # the list goes last
-        if file.name in ours or file.name in (MARKER, ".lock"):
+        if file.name in ours or file.name == MARKER:
             file.unlink()
         else:
             names = (target / ("earlier-" * n + file.name) for n in count())

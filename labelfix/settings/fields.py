@@ -141,7 +141,7 @@ def _convert_one(
     if kind is Path:
         if not isinstance(value, str | os.PathLike) or value == "":
             raise refuse("a path")
-        return base / Path(value).expanduser()
+        return base / os.path.expanduser(value)
     if kind is bool:
         if not isinstance(value, bool):
             raise refuse("true or false")

@@ -10,7 +10,7 @@ import numpy as np
 from labelfix.data.reading import read_dataset
 from labelfix.errors import InputError
 from labelfix.features.extraction import ALONE, Team, extract
-from labelfix.runs.feature_files import description_file, write_features
+from labelfix.runs.feature_files import require_replaceable, write_features
 from labelfix.settings.clean import ExtractFeaturesSettings
 from labelfix.settings.fields import step
 
@@ -28,8 +28,7 @@ def extract_features(settings: ExtractFeaturesSettings) -> Extracted:
     out = Path(settings.out)
     if out.suffix.lower() != ".npy":
         raise InputError(f"--out must name a .npy file, not {out}.")
-    if out.exists() and not description_file(out).exists():
-        raise InputError(f"{out} exists and extract-features did not write it. Pick another --out.")
+    require_replaceable(out)
     dataset = read_dataset(
         Path(settings.data),
         root=Path(settings.root) if settings.root else None,

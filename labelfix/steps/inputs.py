@@ -5,8 +5,10 @@ from pathlib import Path
 
 from labelfix.data.dataset import Dataset
 from labelfix.data.reading import read_dataset
+from labelfix.errors import InputError
 from labelfix.features.extraction import extract
 from labelfix.features.vectors import Features
+from labelfix.runs.decisions import Decision, Decisions, match_decisions
 from labelfix.runs.feature_files import read_features
 from labelfix.runs.run import LABELS, is_run, read_run
 from labelfix.settings.common import BackboneSettings, RunSettings
@@ -16,6 +18,8 @@ from labelfix.settings.fields import Location
 def load_dataset(settings: RunSettings) -> Dataset:
     """Read DATA. A run brings its original given labels, not its corrections."""
     source = Path(settings.data)
+    if settings.out and Path(settings.out).resolve() in source.resolve().parents:
+        raise InputError(f"--out {settings.out} holds the dataset {source}. Pick another --out.")
     if not is_run(source):
         return read_dataset(
             source,
@@ -25,6 +29,10 @@ def load_dataset(settings: RunSettings) -> Dataset:
             group_column=settings.group_column,
             group_regex=settings.group_regex,
             images_required=settings.features is None,
+        )
+    if settings.path_column or settings.label_column or settings.group_column:
+        raise InputError(
+            f"{source} is a run, whose columns are fixed. Leave out the column options."
         )
     run = read_run(source)
     dataset = read_dataset(
@@ -36,6 +44,24 @@ def load_dataset(settings: RunSettings) -> Dataset:
         images_required=False,
     )
     return replace(dataset, source=Path(run.summary["data"]), paths=run.rows["path"])
+
+
+def load_decisions(dataset: Dataset, settings: RunSettings) -> Decisions:
+    """Match --decisions to the rows, on top of those that a run given as DATA holds."""
+    files = [Path(file) for file in settings.decisions]
+    new = match_decisions(files, dataset.paths, dataset.hashes, dataset.files)
+    if not is_run(Path(settings.data)):
+        return new
+    run = read_run(Path(settings.data))
+    actions, labels = run.rows["decision"], run.rows["suggested_label"]
+    open_rows = [
+        r for r, a in enumerate(actions) if a and r not in new.labels and r not in new.dropped
+    ]
+    return Decisions(
+        {row: labels[row] for row in open_rows if actions[row] == "label"} | new.labels,
+        {row for row in open_rows if actions[row] == "drop"} | new.dropped,
+        [*(Decision(**old) for old in run.summary["unmatched_decisions"]), *new.unmatched],
+    )
 
 
 def load_features(

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,13 +15,13 @@ from labelfix.methods.probe.classifiers import WORTH, Probe
 from labelfix.methods.probe.targets import as_targets, tight_clusters
 from labelfix.progress import progress
 from labelfix.rendering.page import write_page
-from labelfix.runs.decisions import match_decisions
 from labelfix.runs.models import Model
 from labelfix.runs.run import REPORT, Run
 from labelfix.runs.staging import Stage
 from labelfix.runs.writing import write_run
 from labelfix.settings.common import RunSettings
 from labelfix.settings.fields import as_saved
+from labelfix.steps.inputs import load_decisions
 from labelfix.verdicts.belief import Belief, believe, likeliest
 from labelfix.verdicts.copies import find_copies, first_of, same_text
 from labelfix.verdicts.deciding import decide
@@ -53,9 +52,9 @@ def study(
 ) -> Study:
     """Apply the decisions and find the copies. `unreadable` is for callers without features."""
     require_classes(dataset)
-    unreadable = {**(features.unreadable if features else {}), **(unreadable or {})}
-    files = [Path(file) for file in settings.decisions]
-    decisions = match_decisions(files, dataset.paths, dataset.hashes, dataset.files)
+    decisions = load_decisions(dataset, settings)
+    small, undecodable = thumbnails(dataset, settings.image_size)
+    unreadable = {**undecodable, **(features.unreadable if features else {}), **(unreadable or {})}
     classes = dataset.classes + sorted(set(decisions.labels.values()) - set(dataset.classes))
     index = {name: number for number, name in enumerate(classes)}
     original = np.array([index.get(label, -1) for label in dataset.labels])
@@ -64,7 +63,7 @@ def study(
     given[list(decisions.dropped)] = -1
     rows = np.arange(len(dataset))
     device = device_name(settings.device)
-    copies = find_copies(dataset.hashes, thumbnails(dataset, settings.image_size), device)
+    copies = find_copies(dataset.hashes, small, device)
     copies = first_of(copies, same_text(dataset.files))
     labels = Labels(
         classes,

@@ -55,7 +55,7 @@ def inherited(settings: S) -> S:
     if not is_run(Path(settings.data)):
         return settings
     run = read_run(Path(settings.data))
-    names = [name for name in ("decisions", *CHOICES) if not getattr(settings, name)]
+    names = [name for name in CHOICES if not getattr(settings, name)]
     defaults = BackboneSettings()
     untouched = all(getattr(settings, name) == getattr(defaults, name) for name in EXTRACTION)
     has_features = run.summary.get("extractor") or run.settings.get("features")

@@ -27,6 +27,8 @@ def report(settings: ReportSettings) -> Report:
     page = Path(settings.html) if settings.html else None
     if page and page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html {page} must end in .html.")
+    if page and page.exists() and b'"generator" content="labelfix"' not in page.read_bytes()[:300]:
+        raise InputError(f"{page} exists and is not a page of labelfix. Pick another --html.")
     if settings.skip and not page:
         raise InputError("--skip needs --html, the page to write.")
     run = read_run(Path(settings.run))

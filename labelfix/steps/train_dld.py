@@ -22,9 +22,9 @@ from labelfix.steps import precorrect as pre
 from labelfix.steps.inputs import load_dataset
 from labelfix.steps.judging import finish, judge, study
 from labelfix.steps.training import load_test, training, training_summary
-from labelfix.training.folds import assign_folds
 from labelfix.training.loop import Evaluate
 from labelfix.verdicts.evidence import Evidence
+from labelfix.verdicts.folds import assign_folds
 from labelfix.verdicts.labels import Labels
 from labelfix.verdicts.study import Study
 

@@ -28,11 +28,11 @@ from labelfix.steps.inputs import load_dataset, load_features
 from labelfix.steps.judging import finish, judge, probe, require_classes, study
 from labelfix.steps.training import Session, TestSet, load_test, training, training_summary
 from labelfix.training.augmentation import SMALL_SIDE, Views
-from labelfix.training.folds import assign_folds
 from labelfix.training.loop import Evaluate, Trained
 from labelfix.training.pixels import Pixels
 from labelfix.training.plan import Plan
 from labelfix.verdicts.evidence import Evidence
+from labelfix.verdicts.folds import assign_folds
 from labelfix.verdicts.judgement import Judgement
 from labelfix.verdicts.study import Study
 

@@ -27,7 +27,7 @@ import torch
 from labelfix.data.dataset import Dataset
 from labelfix.errors import InputError
 from labelfix.features.devices import pick_device
-from labelfix.progress import note
+from labelfix.progress import is_follower, note
 from labelfix.runs.run import EPOCHS
 from labelfix.runs.staging import Stage, staged
 from labelfix.settings.fields import as_saved, flag, shape
@@ -113,7 +113,7 @@ def training(settings: TrainingSettings, command: str) -> Iterator[Session]:
     if settings.test_features and not settings.test:
         raise InputError("--test-features needs the --test dataset that holds their labels.")
     with (
-        staged(settings.out, command, settings.resume) as stage,
+        staged(settings.out, command, settings.resume, owner=not is_follower()) as stage,
         ranks.joined(pick_device(settings.device)) as device,
         torch.random.fork_rng([device] if device.type == "cuda" else []),
     ):

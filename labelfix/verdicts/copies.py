@@ -10,6 +10,8 @@ CANDIDATES = 4
 LEAST_CORRELATION = 0.99
 LEAST_DETAIL_CORRELATION = 0.9
 """Different objects on one backdrop share their shading, and only copies share their edges."""
+MOST_DIFFERENCE = 12
+"""In levels, anywhere. Resizing stays below it; another colour or a scratch does not."""
 LEAST_CONTRAST = 2.0
 """In grey levels. A flatter thumbnail says nothing about what is in the image."""
 PAIRS_PER_CHUNK = 8192
@@ -41,7 +43,7 @@ def find_copies(hashes: Sequence[str], thumbnails: np.ndarray | None, device: st
     if thumbnails is None:
         return exact
     rows = np.arange(len(exact))
-    greys = thumbnails.reshape(-1, 32, 32)
+    greys = thumbnails[:, : 32 * 32].reshape(-1, 32, 32)
     coarse = greys.reshape(-1, 8, 4, 8, 4).mean(axis=(2, 4), dtype=np.float32).reshape(-1, 64)
     usable = (exact == rows) & (coarse.std(axis=1) >= LEAST_CONTRAST)
     coarse -= coarse.mean(axis=1, keepdims=True)
@@ -51,7 +53,11 @@ def find_copies(hashes: Sequence[str], thumbnails: np.ndarray | None, device: st
         link = rows.copy()
         close = np.flatnonzero(usable & (distances <= 1 - LEAST_CORRELATION))
         for some in np.array_split(close, len(close) // PAIRS_PER_CHUNK + 1):
-            same = some[_same_picture(greys[some], greys[others[some]])] if len(some) else some
+            same = (
+                some[_same_picture(thumbnails[some], thumbnails[others[some]])]
+                if len(some)
+                else some
+            )
             link[same] = others[same]
         links.append(link)
     return first_of(*links)
@@ -66,9 +72,12 @@ def _same_picture(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         around = x[:, :-2, 1:-1] + x[:, 2:, 1:-1] + x[:, 1:-1, :-2] + x[:, 1:-1, 2:]
         return 4 * x[:, 1:-1, 1:-1] - around
 
-    left, right = left.astype(np.float32), right.astype(np.float32)
-    return (correlation(left, right) >= LEAST_CORRELATION) & (
-        correlation(detail(left), detail(right)) >= LEAST_DETAIL_CORRELATION
+    close = np.abs(left.astype(np.int16) - right).max(axis=1) <= MOST_DIFFERENCE
+    left, right = (x[:, : 32 * 32].reshape(-1, 32, 32).astype(np.float32) for x in (left, right))
+    return (
+        close
+        & (correlation(left, right) >= LEAST_CORRELATION)
+        & (correlation(detail(left), detail(right)) >= LEAST_DETAIL_CORRELATION)
     )
 
 

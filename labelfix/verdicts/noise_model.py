@@ -13,7 +13,10 @@ from scipy.optimize import brentq, minimize, minimize_scalar
 from scipy.special import gammaln
 
 NOISE_PENALTY = 20.0
-"""Log-likelihood that a noise rate of 100% must earn. Where nothing tells, labels are right."""
+"""Log-likelihood that a noise rate of 100% must earn. Where nothing tells, labels are right.
+
+It fades as the evidence agrees with the labels, or a small dataset could never show a few errors.
+"""
 BIAS_PENALTY = 1.0
 WEIGHT_PENALTY = 0.1
 QUIET_ODDS = 0.002
@@ -195,6 +198,8 @@ def _fit_weights(model: NoiseModel, rows: Observed) -> tuple[NoiseModel, float]:
     Also returns the penalised log-likelihood.
     """
     kinds, count = len(rows.scores), len(rows.given)
+    missed = np.mean(rows.scores.sum(axis=0).argmax(axis=0) != rows.own.argmax(axis=0))
+    penalty = NOISE_PENALTY * min(1, 2 * float(missed) / (1 - 1 / rows.classes))
     towards = np.where(rows.own, 0, model.destinations[rows.candidates, rows.given])
 
     def unpack(values: np.ndarray) -> NoiseModel:
@@ -213,13 +218,13 @@ def _fit_weights(model: NoiseModel, rows: Observed) -> tuple[NoiseModel, float]:
             np.log(likelihood).sum(dtype=float)
             - WEIGHT_PENALTY * trial.weights @ trial.weights / 2
             - BIAS_PENALTY * trial.bias @ trial.bias / 2
-            - NOISE_PENALTY * class_rates.mean()
+            - penalty * class_rates.mean()
         )
         level = (posterior * (~rows.own - rates)).sum(dtype=float)
         gradient = [
             rows.scores.reshape(kinds, -1) @ pull.ravel() - WEIGHT_PENALTY * trial.weights,
             rows.by_class(pull) - BIAS_PENALTY * trial.bias,
-            [level - NOISE_PENALTY * (class_rates * (1 - class_rates)).mean()],
+            [level - penalty * (class_rates * (1 - class_rates)).mean()],
         ]
         return -value / count, -np.concatenate(gradient) / count
 

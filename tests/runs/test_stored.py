@@ -1,4 +1,4 @@
-"""Runs and models as earlier releases wrote them. Their pages are left out, being self-contained."""
+"""Runs and models as earlier releases wrote them. Their pages need no labelfix to open."""
 
 from pathlib import Path
 

@@ -14,6 +14,7 @@ from scipy.special import log_softmax
 from labelfix.methods.probe.model import basis, kernel
 from labelfix.verdicts.belief import Belief
 from labelfix.verdicts.evidence import Evidence
+from labelfix.verdicts.folds import assign_folds
 from labelfix.verdicts.study import Study
 
 LANDMARKS = 1000
@@ -36,10 +37,8 @@ class Probe:
         self.typical = among_landmarks.mean(axis=0)
         self.learns = labels.trainable.astype(np.float32)
         has_kin = np.bincount(labels.families)[labels.families] > 1
-        number = np.unique(labels.families[has_kin], return_inverse=True)[1]
-        self.folds = np.zeros(len(has_kin), int)
+        self.folds = has_kin * (1 + assign_folds(labels, FAMILY_FOLDS, study.seed))
         """Zero for a row without kin."""
-        self.folds[has_kin] = 1 + number % FAMILY_FOLDS
         self._kept: dict[int, np.ndarray] = {}
 
         dimensions = study.directions.shape[1]
