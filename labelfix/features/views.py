@@ -45,5 +45,5 @@ def square(image: Image.Image, side: int, view: str, content_hash: str) -> np.nd
 
 def thumbnail(image: Image.Image) -> bytes:
     """Return the whole image as 32 x 32 greys and 8 x 8 colours, by which copies are known."""
-    small = image.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BOX)
+    small = image.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR)
     return small.convert("L").tobytes() + small.reduce(4).tobytes()

@@ -83,13 +83,10 @@ def study(
     )
 
 
-def judge(study: Study, evidence: Evidence, earlier: Evidence | None = None) -> Judgement:
-    """The one deciding step. `evidence` must hold no memory of a row's own label.
-
-    A network that learnt from its own corrections also hands in its `earlier` evidence.
-    """
+def judge(study: Study, evidence: Evidence) -> Judgement:
+    """Judge by `evidence` that holds no memory of a row's own label."""
     belief = believe(study, evidence)
-    return decide(study, belief, belief, believe(study, earlier) if earlier else belief)
+    return decide(study, belief, belief, belief)
 
 
 def probe(study: Study) -> tuple[Judgement, Model]:

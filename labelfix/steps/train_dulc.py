@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from labelfix.data.images import UnreadableImage, open_image
 from labelfix.errors import InputError
+from labelfix.features.vectors import Features
 from labelfix.methods.dulc import defaults
 from labelfix.methods.dulc.model import as_model
 from labelfix.methods.dulc.networks import PREACT, Architecture, Network, build
@@ -25,12 +26,14 @@ from labelfix.runs.run import Run
 from labelfix.settings.fields import step
 from labelfix.settings.train_dulc import DulcSettings
 from labelfix.steps.inputs import load_dataset, load_features
-from labelfix.steps.judging import finish, judge, probe, require_classes, study
+from labelfix.steps.judging import finish, probe, require_classes, study
 from labelfix.steps.training import Session, TestSet, load_test, training, training_summary
 from labelfix.training.augmentation import SMALL_SIDE, Views
 from labelfix.training.loop import Evaluate, Trained
 from labelfix.training.pixels import Pixels
 from labelfix.training.plan import Plan
+from labelfix.verdicts.belief import Belief, believe
+from labelfix.verdicts.deciding import confirms, decide
 from labelfix.verdicts.evidence import Evidence
 from labelfix.verdicts.folds import assign_folds
 from labelfix.verdicts.judgement import Judgement
@@ -66,7 +69,10 @@ def train_dulc(settings: DulcSettings) -> Run:
         trainer.announce(len(rows))
 
         task, trained = trainer.train(examples, inputs.evaluate())
-        logits = trainer.logits(trained.network)
+        assert isinstance(trained.network, Network)
+        embedded = trainer.outputs(trained.network.body)
+        with torch.no_grad():
+            logits = trained.network.classifier(embedded)
         alphas = task.final_weights(logits[task.examples.rows]).tolist()
         alpha = dict(zip(task.examples.rows.tolist(), alphas, strict=True))
         if recipe.folds > 1:
@@ -76,22 +82,44 @@ def train_dulc(settings: DulcSettings) -> Run:
         write_model(session.stage.folder, inputs.model(trained.network))
         cells = [f"{alpha[row]:.4f}" if row in alpha else "" for row in range(len(logits))]
         summary = training_summary(plan, trained.log)
-        judgement = _judged(found, task, logits.log_softmax(1).cpu())
+        scores = logits.log_softmax(1).cpu()
+        evidence = Evidence.from_scores([scores.numpy()], labels.given)
+        first = _first_belief(found, task, scores)
+        if found.features:
+            judgement = _judge_head(found, evidence, first)
+        else:
+            found = replace(found, features=Features(embedded.cpu().numpy()))
+            judgement = _judge_pixels(found, evidence, first)
         return finish(session.stage, found, judgement, settings, {"alpha": cells}, summary)
 
 
-def _judged(found: Study, task: Dulc, scores: Tensor) -> Judgement:
-    """Self-training draws sharp borders through classes that overlap, and blames the labels.
+def _first_belief(found: Study, task: Dulc, scores: Tensor) -> Belief | None:
+    """Ask the network as it was before it corrected any label.
 
-    So the network is asked as it was before it began to correct them, too.
+    Self-training draws sharp borders through classes that overlap, and blames the labels.
     """
-    given, earlier = found.labels.given, None
-    if task.first_predictions.any():
-        before = scores.clone()
-        before[task.examples.rows] = task.first_predictions.cpu().clamp(min=1e-12).log()
-        earlier = Evidence.from_scores([before.numpy()], given)
-    judgement = judge(found, Evidence.from_scores([scores.numpy()], given), earlier)
-    if found.features and judgement.separation.grade != "good":
+    if not task.first_predictions.any():
+        return None
+    before = scores.clone()
+    before[task.examples.rows] = task.first_predictions.cpu().clamp(min=1e-12).log()
+    return believe(found, Evidence.from_scores([before.numpy()], found.labels.given))
+
+
+def _judge_pixels(found: Study, evidence: Evidence, first: Belief | None) -> Judgement:
+    """The network's own features show the gaps between classes, but also gaps of its own making.
+
+    So they count only where the noise that they reveal was seen from the start.
+    """
+    belief = believe(found, evidence)
+    if not (first and confirms(first, belief)):
+        belief = believe(replace(found, features=None), evidence)
+    return decide(found, belief, belief, first or belief)
+
+
+def _judge_head(found: Study, evidence: Evidence, first: Belief | None) -> Judgement:
+    belief = believe(found, evidence)
+    judgement = decide(found, belief, belief, first or belief)
+    if judgement.separation.grade != "good":
         cautious, _ = probe(found)
         if cautious.separation.grade == "poor":
             note("These features separate the classes badly, so the verdicts are those of clean.")
@@ -194,7 +222,7 @@ class _Trainer:
                 fit_classifier(network, source, task.examples)
         return task, self.session.train(task, self.plan, self.inputs.study, evaluate, part=part)
 
-    def logits(self, network: nn.Module, rows: Tensor | None = None) -> Tensor:
+    def outputs(self, network: nn.Module, rows: Tensor | None = None) -> Tensor:
         with self.plan.autocast(self.session.device):
             return outputs(network, self.inputs.source, rows)
 
@@ -208,5 +236,5 @@ class _Trainer:
                 raise InputError("There are too few distinct images or groups. Pass --folds 1.")
             _, trained = self.train(others, part=f"fold {fold + 1}")
             rows = (folds == fold).nonzero()[:, 0]
-            logits[rows] = self.logits(trained.network, rows)
+            logits[rows] = self.outputs(trained.network, rows)
         return logits

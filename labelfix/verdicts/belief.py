@@ -32,6 +32,8 @@ class Belief:
     """(rows, k) probabilities from the evidence, the label and any decision."""
     error: np.ndarray
     """(rows,): the probability that the dataset's own label is wrong."""
+    errors_expected: float
+    """Its sum over the rows that were judged."""
     overlap: float
     """The share of rows that the evidence is expected to get wrong."""
     excess: float
@@ -92,7 +94,15 @@ def believe(study: Study, evidence: Evidence, first: Belief | None = None) -> Be
     for probabilities in (prior, posterior):
         probabilities[:, -1] /= evidence.stands_for
     return Belief(
-        evidence.candidates, prior, posterior, error, spread, excess, too_small, hidden_in
+        evidence.candidates,
+        prior,
+        posterior,
+        error,
+        error[judged].sum(),
+        spread,
+        excess,
+        too_small,
+        hidden_in,
     )
 
 

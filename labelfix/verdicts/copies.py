@@ -10,7 +10,7 @@ CANDIDATES = 4
 LEAST_CORRELATION = 0.99
 LEAST_DETAIL_CORRELATION = 0.9
 """Different objects on one backdrop share their shading, and only copies share their edges."""
-MOST_DIFFERENCE = 12
+MOST_DIFFERENCE = 8
 """In levels, anywhere. Resizing stays below it; another colour or a scratch does not."""
 LEAST_CONTRAST = 2.0
 """In grey levels. A flatter thumbnail says nothing about what is in the image."""

@@ -34,8 +34,7 @@ def decide(study: Study, belief: Belief, graded: Belief, first: Belief) -> Judge
     flags = find_flags(study, belief)
 
     rate = float(error[checked].mean()) if checked.any() else 0.0
-    first_rate = float(first.error[checked].mean()) if checked.any() else 0.0
-    confirmed = first_rate >= LEAST_CONFIRMED * rate
+    confirmed = confirms(first, belief)
     low, high = _interval(error[checked], belief)
 
     wrong = suggested != original
@@ -54,11 +53,16 @@ def decide(study: Study, belief: Belief, graded: Belief, first: Belief) -> Judge
         suggested,
         verdicts,
         rate,
-        (low if confirmed else min(low, first_rate), high),
+        (low if confirmed else 0.0, high),
         separation,
         flags,
         _reasons(study, belief, verdicts, suggested, flags["outlier"]),
     )
+
+
+def confirms(first: Belief, belief: Belief) -> bool:
+    """Whether `first` already saw a fair part of the noise that `belief` reports."""
+    return bool(first.errors_expected >= LEAST_CONFIRMED * belief.errors_expected)
 
 
 def _interval(errors: np.ndarray, belief: Belief) -> tuple[float, float]:

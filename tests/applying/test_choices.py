@@ -92,8 +92,11 @@ def test_drops_keep_the_best_copy_and_the_held_out_one(tmp_path, drop, decided, 
         "train/cat/wrong-copy.png": review("dog", flags="conflict"),
         "train/dog/leak.png": {"flags": "duplicate;leak", "duplicate_of": "test/dog/twin.png"},
         "train/dog/right-copy.png": {"duplicate_of": "train/cat/wrong-copy.png"},
+        "train/fox/lookalike.png": {"duplicate_of": "train/cat/wrong-copy.png"},
     }
-    run = make_run(write_images(tmp_path / "data", *verdicts), tmp_path / "run", verdicts)
+    data = write_images(tmp_path / "data", *verdicts)
+    shutil.copy(data / "train/cat/wrong-copy.png", data / "train/dog/right-copy.png")
+    run = make_run(data, tmp_path / "run", verdicts)
     decisions = decide(tmp_path / "d.csv", *decided)
     assert planned(run, "--drop", drop, "--decisions", decisions) == dict.fromkeys(gone, "")
 

@@ -173,3 +173,37 @@ def test_a_missing_path_an_empty_folder_and_one_class_are_refused(tmp_path, colo
         assert result.code == 2
         assert name in result.err
         assert "Traceback" not in result.err
+
+
+def test_a_run_as_data_keeps_its_decisions(tmp_path, blobs):
+    wrong = next(row for row in read_rows(blobs[0]) if row["label"] != row["true_label"])
+    kept = write_rows(tmp_path / "d.csv", [("path", "label"), (wrong["path"], wrong["label"])])
+    labelfix("clean", *blobs, "--decisions", kept, "--out", tmp_path / "one")
+    kept.unlink()
+    labelfix("clean", tmp_path / "one", *blobs[1:], "--out", tmp_path / "two")
+    assert read_rows(tmp_path / "two/labels.csv") == read_rows(tmp_path / "one/labels.csv")
+
+
+def test_a_broken_file_is_unreadable_even_with_features_of_its_own(tmp_path, colours):
+    np.save(tmp_path / "f.npy", np.repeat(np.eye(3), 20, axis=0))
+    (colours[0] / "red/red-9.png").write_bytes(b"")
+    run = api.clean(colours[0], features=tmp_path / "f.npy", out=tmp_path / "run")
+    assert run.summary["flags"]["unreadable"] == run.summary["verdicts"]["unchecked"] == 1
+
+
+def test_outputs_never_replace_the_input_or_a_file_of_the_users_own(tmp_path, blobs):
+    run = tmp_path / "run"
+    labelfix("clean", *blobs, "--out", run)
+    mine = [tmp_path / name for name in ("index.html", "notes.csv", "g.npy.json")]
+    for file in mine:
+        file.write_text("\nmine")
+    for arguments in [
+        ("clean", run / "labels.csv", *blobs[1:], "--out", run),
+        ("report", run, "--html", mine[0]),
+        ("predict", run, *blobs, "--out", mine[1]),
+        ("extract-features", blobs[0], "--out", tmp_path / "g.npy"),
+    ]:
+        result = labelfix(*arguments)
+        assert result.code == 2
+        assert "another --" in result.err
+    assert {file.read_text() for file in mine} == {"\nmine"}

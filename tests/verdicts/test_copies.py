@@ -1,7 +1,7 @@
 import io
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageOps
 from sklearn.datasets import load_sample_image
 
 from labelfix.features.views import thumbnail
@@ -16,6 +16,15 @@ def test_resized_and_recompressed_copies_are_found_and_lookalikes_are_not():
     images = [scene, scene.resize((200, 150)), Image.open(saved), photo.crop((12, 9, 412, 309))]
     greys = np.stack([np.frombuffer(thumbnail(image), np.uint8) for image in images + blanks])
     assert find_copies(list("abcdef"), greys, "cpu").tolist() == [0, 0, 0, 3, 4, 5]
+
+
+def test_another_colour_or_a_scratch_makes_another_picture():
+    grey = Image.fromarray(load_sample_image("china.jpg")).convert("L")
+    red, green = (ImageOps.colorize(grey, "black", "white", mid) for mid in ("#c83c3c", "#328c32"))
+    scratched = red.copy()
+    ImageDraw.Draw(scratched).line((400, 40, 460, 80), fill="black", width=3)
+    small = [np.frombuffer(thumbnail(image), np.uint8) for image in (red, green, scratched, red)]
+    assert find_copies(list("abcd"), np.stack(small), "cpu").tolist() == [0, 1, 2, 0]
 
 
 def test_chains_of_links_make_one_family():

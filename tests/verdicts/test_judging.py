@@ -129,3 +129,14 @@ def test_renaming_classes_and_shuffling_rows_moves_almost_no_verdicts(seed, name
     before = clean(features, labels)[0]["verdict"][order]
     after = clean(features[order], np.array(names)[labels[order]])[0]["verdict"]
     assert np.mean(before != after) <= 0.01
+
+
+def test_groups_that_cycle_through_the_classes_leave_each_class_to_learn_from():
+    features, true, labels = blobs(rows=240, classes=8, noise=0.05)
+    rows, _ = clean(features, labels, groups=[f"patient{row % 48}" for row in range(240)])
+    assert wrong_left(rows, true) == 0
+
+
+def test_a_small_dataset_shows_its_few_errors():
+    features, true, labels = blobs(rows=45, noise=0.07, spread=0.9)
+    assert wrong_left(clean(features, labels)[0], true) == 0
