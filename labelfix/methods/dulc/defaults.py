@@ -1,6 +1,7 @@
 """What to train and for how long, where the user has not said."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -52,6 +53,8 @@ def schedule(
         plan, recipe = _fine_tuning(settings, network, rows, device)
     else:
         plan, recipe = _from_scratch(settings, architecture, rows, device)
+    if settings.cross_entropy:  # it learns its labels by heart, so it cannot judge them itself
+        recipe = replace(recipe, folds=max(recipe.folds, 2))
     return plan.overridden(settings), with_given(recipe, settings)
 
 
