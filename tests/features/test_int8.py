@@ -47,7 +47,9 @@ def test_eight_bits_match_float32_even_without_vnni_and_send_nothing(tmp_path, m
     monkeypatch.chdir(tmp_path)
     torch.manual_seed(0)
     vit = timm.create_model("vit_small_patch14_dinov2", num_classes=0, img_size=56, init_values=0.2)
-    save_file(vit.state_dict(), "w.safetensors")
+    save_file(
+        {k: v + 0.01 * torch.randn_like(v) for k, v in vit.state_dict().items()}, "w.safetensors"
+    )
     write_colours(tmp_path / "photos", each=2, flipped=0)
     variables = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "HOME": str(tmp_path)}
     variables.pop("CI", None)  # OpenVINO's telemetry is silent under CI whatever we do

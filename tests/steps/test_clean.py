@@ -69,17 +69,17 @@ def test_copies_conflicts_and_leaks_are_flagged(tmp_path, colours):
     shutil.copytree(colours[0], root / "train")
     (root / "test/red").mkdir(parents=True)
     shutil.copy(root / "train/red/red-9.png", root / "test/red/leaked.png")
-    Image.open(root / "train/red/red-8.png").resize((64, 64), 0).save(root / "train/blue/big.png")
+    Image.open(root / "train/red/red-8.png").save(root / "train/blue/big.bmp")
     labelfix("clean", root, *colours[1:], "--out", tmp_path / "run")
     rows = {row["path"]: row for row in read_rows(tmp_path / "run/labels.csv")}
     flags = {path: set(row["flags"].split(";")) - {"", "outlier"} for path, row in rows.items()}
     assert {path: found for path, found in flags.items() if found} == {
         "test/red/leaked.png": {"leak"},
         "train/red/red-9.png": {"leak", "duplicate"},
-        "train/blue/big.png": {"conflict"},
+        "train/blue/big.bmp": {"conflict"},
         "train/red/red-8.png": {"conflict", "duplicate"},
     }
-    assert rows["train/red/red-8.png"]["duplicate_of"] == "train/blue/big.png"
+    assert rows["train/red/red-8.png"]["duplicate_of"] == "train/blue/big.bmp"
 
 
 def test_held_out_rows_are_judged_but_never_changed(tmp_path, blobs):

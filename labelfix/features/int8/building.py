@@ -4,6 +4,7 @@ import logging
 import tempfile
 import warnings
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import torch
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
+from labelfix.errors import InputError
 from labelfix.features.backbone import Embedder, create_backbone
 from labelfix.features.int8.processor import describe
 from labelfix.features.int8.quantising import quantise
@@ -19,6 +21,7 @@ from labelfix.features.int8.shortcut import Shortcut
 from labelfix.features.vectors import Extractor
 
 CALIBRATION_IMAGES = 16
+LEAST_COSINE = 0.95
 
 
 def build(extractor: Extractor) -> dict[str, bytes]:
@@ -31,9 +34,20 @@ def build(extractor: Extractor) -> dict[str, bytes]:
         program = torch.export.export(network, (torch.zeros(shape, dtype=torch.uint8),))
         model = ov.convert_model(program, input=list(shape))
     quantise(model, _calibration(side), describe().weight_limit)
+    _require_faithful(model, network, side)
     with tempfile.TemporaryDirectory() as folder:
         ov.save_model(model, Path(folder, "model.xml"), compress_to_fp16=False)
         return {suffix: Path(folder, f"model.{suffix}").read_bytes() for suffix in ("xml", "bin")}
+
+
+def _require_faithful(model: ov.Model, network: Embedder, side: int) -> None:
+    """Other weights or another processor may not take to 8 bits, and nothing else would show it."""
+    run = ov.Core().compile_model(model, "CPU", describe().options)
+    images = list(islice(_calibration(side), 4))
+    rough = torch.from_numpy(np.concatenate([run(image)[0] for image in images]))
+    exact = network(torch.from_numpy(np.concatenate(images)))
+    if not torch.cosine_similarity(rough, exact).mean() >= LEAST_COSINE:
+        raise InputError("These weights lose too much in 8 bits here. Pass --runtime half.")
 
 
 def _calibration(side: int) -> Iterator[np.ndarray]:

@@ -17,7 +17,7 @@ LEVELS = 255
 MARGIN = 1.35
 OWN_RANGE = 0.7
 """SmoothQuant's balance: at 1 inputs get the finest steps, at 0 the weights do."""
-GELU_FLOOR = -0.3
+GELU_FLOOR = -0.17
 ROOM_TO_FIRE = 0.95
 """Every neuron gets at least the range of this quantile of its layer's neurons."""
 
@@ -60,7 +60,8 @@ def quantise(model: ov.Model, images: Iterable[np.ndarray], weight_limit: int) -
     for layer, seen in zip(layers, _watch(model, layers, images), strict=True):
         weights = layer.input_value(1).get_node().get_data().astype(np.float32)
         weights = weights if layer.get_attributes()["transpose_b"] else weights.T
-        low, step = _grid(seen, weights)
+        after_gelu = layer.input_value(0).get_node().get_type_name() == "Gelu"
+        low, step = _neuron_grid(seen) if after_gelu else _balanced_grid(seen, weights)
         scales = np.abs(weights * step).max(axis=1) / weight_limit + 1e-30
         integers = np.round(weights * step / scales[:, None])
         product = integer_product(layer.input_value(0), low, low + LEVELS * step, integers, scales)
@@ -81,12 +82,16 @@ def _watch(model: ov.Model, layers: list[ov.Node], images: Iterable[np.ndarray])
     return [_Seen(s[:, 0].min(axis=0), s[:, 1].max(axis=0), s[:, 2].mean(axis=0)) for s in by_layer]
 
 
-def _grid(seen: _Seen, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each input channel's lowest value and step."""
+def _neuron_grid(seen: _Seen) -> tuple[np.ndarray, np.ndarray]:
+    """Return each channel's lowest value and step, for the output of a GELU."""
+    span = seen.high - GELU_FLOOR + 1e-6
+    step = MARGIN * np.maximum(span, np.quantile(span, ROOM_TO_FIRE)) / LEVELS
+    return np.round(GELU_FLOOR / step) * step, step  # zero, the commonest value, is exact
+
+
+def _balanced_grid(seen: _Seen, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each channel's lowest value and step, for any other input."""
     span = seen.high - seen.low + 1e-6
-    if seen.low.min() > GELU_FLOOR:
-        step = MARGIN * np.maximum(span, np.quantile(span, ROOM_TO_FIRE)) / LEVELS
-        return np.round(seen.low.min() / step) * step, step  # zero, the commonest value, is exact
     strength = np.sqrt(np.square(weights).mean(axis=0)) + 1e-12
     width = span**OWN_RANGE / strength ** (1 - OWN_RANGE)
     width *= MARGIN * (span / width).max()
