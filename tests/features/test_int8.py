@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 import timm
 import torch
+from PIL import Image
 from safetensors.torch import save_file
+from sklearn.datasets import load_sample_image
 
 import labelfix
 from labelfix.features.int8.shortcut import Shortcut, _merge
-from tests.making import write_colours
 
 pytest.importorskip("openvino")
 
@@ -25,6 +26,11 @@ assert not calls, calls
 assert sys.modules["openvino_telemetry"] is None
 print("torch" in sys.modules)
 """
+
+
+def write_crop(folder, name):
+    (folder / "photos").mkdir(exist_ok=True)
+    Image.fromarray(load_sample_image(name)[50:350, 200:500]).save(folder / "photos" / name)
 
 
 def test_the_shortcut_is_exact_where_nothing_is_merged():
@@ -50,7 +56,7 @@ def test_eight_bits_match_float32_even_without_vnni_and_send_nothing(tmp_path, m
     save_file(
         {k: v + 0.01 * torch.randn_like(v) for k, v in vit.state_dict().items()}, "w.safetensors"
     )
-    write_colours(tmp_path / "photos", each=2, flipped=0)
+    write_crop(tmp_path, "china.jpg")
     variables = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "HOME": str(tmp_path)}
     variables.pop("CI", None)  # OpenVINO's telemetry is silent under CI whatever we do
 
@@ -59,7 +65,7 @@ def test_eight_bits_match_float32_even_without_vnni_and_send_nothing(tmp_path, m
         return subprocess.run(command, env=variables, stdout=subprocess.PIPE, check=True).stdout
 
     assert imports_torch().strip() == b"True"
-    write_colours(tmp_path / "photos", each=3, flipped=0, seed=1)
+    write_crop(tmp_path, "flower.jpg")
     assert imports_torch().strip() == b"False"
     options = {"weights": "w.safetensors", "image_size": 56, "runtime": "float32"}
     exact = labelfix.extract_features("photos", out="exact.npy", **options).vectors
