@@ -72,7 +72,7 @@ class NoiseModel:
 
     def logits(self, rows: Observed) -> np.ndarray:
         weighted = np.tensordot(self.weights.astype(np.float32), rows.scores, 1)
-        return weighted + self.bias.astype(np.float32)[rows.candidates]
+        return weighted + self.bias.astype(np.float32).take(rows.candidates)
 
     def prior(self, rows: Observed) -> np.ndarray:
         """The probability of each true class from the evidence alone."""
@@ -149,7 +149,7 @@ def _posterior(
     model: NoiseModel, rows: Observed, prior: np.ndarray, hardness: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the posterior, and each candidate's chance of being mislabelled."""
-    odds = model.odds.astype(np.float32)[rows.candidates] * hardness
+    odds = model.odds.astype(np.float32).take(rows.candidates) * hardness
     towards = model.destinations[rows.candidates, rows.given]
     joint = (prior * np.where(rows.own, 1, odds * towards) / (1 + odds) + 1e-30) * rows.possible
     return joint / joint.sum(axis=0), odds / (1 + odds)
@@ -160,7 +160,7 @@ def _count_flips(
 ) -> NoiseModel:
     """The M-step. Each class borrows from the others as far as their counts look alike."""
     classes = rows.classes
-    cells = (rows.candidates.astype(np.int64) * classes + rows.given).ravel()
+    cells = (rows.candidates * classes + rows.given).ravel()
     counts = np.bincount(cells, posterior.ravel(), classes**2).reshape(classes, classes)
     kept = counts.diagonal().copy()
     np.fill_diagonal(counts, 0)
@@ -209,7 +209,7 @@ def _fit_weights(model: NoiseModel, rows: Observed) -> tuple[NoiseModel, float]:
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
         trial = unpack(values)
         prior, class_rates = trial.prior(rows), trial.odds / (1 + trial.odds)
-        rates = class_rates.astype(np.float32)[rows.candidates]
+        rates = class_rates.astype(np.float32).take(rows.candidates)
         joint = (prior * np.where(rows.own, 1 - rates, rates * towards) + 1e-30) * rows.possible
         likelihood = joint.sum(axis=0)
         posterior = joint / likelihood

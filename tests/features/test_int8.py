@@ -40,11 +40,11 @@ def test_the_shortcut_is_exact_where_nothing_is_merged():
     torch.testing.assert_close(Shortcut(vit)(images), vit(images))
 
 
-def test_merging_halves_the_patches_and_keeps_their_sum():
+def test_merging_leaves_fewer_patches_with_the_same_sum():
     torch.manual_seed(0)
     tokens = torch.randn(1, 17, 6)
     merged, log_sizes = _merge(tokens, torch.randn(1, 2, 17, 3), torch.rand(1, 16))
-    assert merged.shape == (1, 9, 6)
+    assert merged.shape == (1, 11, 6)
     torch.testing.assert_close(merged[:, 0], tokens[:, 0])
     torch.testing.assert_close(log_sizes.exp()[0, 0] @ merged[0], tokens.sum(dim=1))
 

@@ -6,14 +6,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+KEPT = 5 / 8
+"""Keeping half is a little faster, but leaves a tenth more wrong labels than float32."""
 FEWEST_MERGED = 200
 """With fewer patches than this, each is worth keeping."""
 
 
 class Shortcut(nn.Module):
-    """Halfway up, half of the patches merge into their likes. The last block serves one token.
+    """Halfway up, some patches merge into their likes. The last block serves one token.
 
-    Merging any earlier, or more, moves the features several times as far for little more speed.
+    Merging any earlier moves the features several times as far for little more speed.
     """
 
     def __init__(self, vit: Any) -> None:
@@ -51,9 +53,10 @@ def _merge(tokens: Tensor, keys: Tensor, interest: Tensor) -> tuple[Tensor, Tens
     crowd = alike.clamp(min=0).pow(4).sum(dim=-1)
     lead = 1 - torch.where(crowd[:, None] > crowd[:, :, None], alike, -1.0).amax(dim=-1)
     patches = alike.shape[1]
-    kept = (lead * interest.sqrt()).topk(patches // 2).indices
+    count = int(KEPT * patches)
+    kept = (lead * interest.sqrt()).topk(count).indices
     nearest = alike.gather(2, kept[:, None].expand(-1, patches, -1)).argmax(dim=-1)
-    members = (nearest[:, None] == torch.arange(patches // 2)[:, None]).float()
+    members = (nearest[:, None] == torch.arange(count)[:, None]).float()
     sizes = members.sum(dim=-1).clamp(min=1e-3)
     merged = torch.cat([tokens[:, :1], members / sizes[..., None] @ tokens[:, 1:]], dim=1)
     return merged, functional.pad(sizes.log(), (1, 0))[:, None, None]
