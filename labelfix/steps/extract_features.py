@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from labelfix.data.reading import read_dataset
 from labelfix.errors import InputError
 from labelfix.features.extraction import ALONE, Team, extract
 from labelfix.runs.feature_files import require_replaceable, write_features
 from labelfix.settings.clean import ExtractFeaturesSettings
 from labelfix.settings.fields import step
+from labelfix.steps.inputs import read_data
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,9 @@ def extract_features(settings: ExtractFeaturesSettings) -> Extracted:
     if out.suffix.lower() != ".npy":
         raise InputError(f"--out must name a .npy file, not {out}.")
     require_replaceable(out)
-    dataset = read_dataset(
-        Path(settings.data),
-        root=Path(settings.root) if settings.root else None,
-        path_column=settings.path_column,
-        label_column=settings.label_column,
+    dataset = read_data(
+        settings.data,
+        settings,
         labels_required=False,
     )
     with _team() as team:

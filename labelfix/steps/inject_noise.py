@@ -9,7 +9,6 @@ import numpy as np
 
 from labelfix.data.cells import relative_paths, require_own_table, write_columns
 from labelfix.data.dataset import Dataset
-from labelfix.data.reading import read_dataset
 from labelfix.errors import InputError
 from labelfix.noise.asymmetric import flip_along
 from labelfix.noise.class_maps import class_map
@@ -17,6 +16,7 @@ from labelfix.noise.symmetric import flip_uniformly
 from labelfix.progress import note
 from labelfix.settings.fields import flag, step
 from labelfix.settings.noise import InjectNoiseSettings
+from labelfix.steps.inputs import load_features, read_data
 
 _HEADERS = (b"path,label,true_label", b"path,label,true_label,split")
 _ONLY_FOR = {"include_true_class": "symmetric", "class_map": "asymmetric"}
@@ -36,11 +36,9 @@ def inject_noise(settings: InjectNoiseSettings) -> Noise:
             raise InputError(f"{flag(name)} goes with --kind {kind}.")
     out = Path(os.path.abspath(settings.out))
     require_own_table(out, Path(settings.data), "inject-noise", _HEADERS)
-    dataset = read_dataset(
-        Path(settings.data),
-        root=Path(settings.root) if settings.root else None,
-        path_column=settings.path_column,
-        label_column=settings.label_column,
+    dataset = read_data(
+        settings.data,
+        settings,
         images_required=settings.kind == "instance" and not settings.features,
     )
     if len(dataset.classes) < 2:
@@ -92,7 +90,6 @@ def _flip(
         noisy[rows] = flip_along(true[rows], targets, rate, random)
     else:  # only this kind needs the heavy libraries
         from labelfix.noise.instance import flip_confusable
-        from labelfix.steps.inputs import load_features
 
         features = load_features(dataset, settings, settings.features)
         rows = np.setdiff1d(rows, np.array(list(features.unreadable), dtype=int))

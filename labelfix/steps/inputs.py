@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from labelfix.data.dataset import Dataset
 from labelfix.data.reading import read_dataset
@@ -11,8 +12,19 @@ from labelfix.features.vectors import Features
 from labelfix.runs.decisions import Decision, Decisions, match_decisions
 from labelfix.runs.feature_files import read_features
 from labelfix.runs.run import LABELS, is_run, read_run
-from labelfix.settings.common import BackboneSettings, RunSettings
+from labelfix.settings.common import BackboneSettings, RunSettings, TableSettings
 from labelfix.settings.fields import Location
+
+
+def read_data(data: Location, settings: TableSettings, **options: Any) -> Dataset:
+    """Read a folder or table as --root and the column options say. See read_dataset's options."""
+    return read_dataset(
+        Path(data),
+        root=Path(settings.root) if settings.root else None,
+        path_column=settings.path_column,
+        label_column=settings.label_column,
+        **options,
+    )
 
 
 def load_dataset(settings: RunSettings) -> Dataset:
@@ -21,11 +33,9 @@ def load_dataset(settings: RunSettings) -> Dataset:
     if settings.out and Path(settings.out).resolve() in source.resolve().parents:
         raise InputError(f"--out {settings.out} holds the dataset {source}. Pick another --out.")
     if not is_run(source):
-        return read_dataset(
-            source,
-            root=Path(settings.root) if settings.root else None,
-            path_column=settings.path_column,
-            label_column=settings.label_column,
+        return read_data(
+            settings.data,
+            settings,
             group_column=settings.group_column,
             group_regex=settings.group_regex,
             images_required=settings.features is None,

@@ -10,7 +10,6 @@ import numpy as np
 
 from labelfix.data.cells import relative_paths, require_own_table, write_columns
 from labelfix.data.dataset import Dataset
-from labelfix.data.reading import read_dataset
 from labelfix.errors import InputError
 from labelfix.features.devices import pick_device
 from labelfix.features.vectors import Features
@@ -18,7 +17,7 @@ from labelfix.runs.models import MODEL, Model, read_model
 from labelfix.settings.common import BackboneSettings
 from labelfix.settings.fields import step
 from labelfix.settings.predict import PredictSettings
-from labelfix.steps.inputs import load_features
+from labelfix.steps.inputs import load_features, read_data
 
 HEADER = b"path,label,confidence"
 CELLS_PER_CHUNK = 2**24
@@ -44,11 +43,9 @@ def predict(settings: PredictSettings) -> Predictions:
     model = read_model(Path(settings.run))
     if model.method not in _METHODS:
         raise InputError(f'{settings.run} holds a "{model.method}" model. Upgrade labelfix.')
-    dataset = read_dataset(
-        Path(settings.data),
-        root=Path(settings.root) if settings.root else None,
-        path_column=settings.path_column,
-        label_column=settings.label_column,
+    dataset = read_data(
+        settings.data,
+        settings,
         labels_required=False,
         images_required=settings.features is None,
     )
