@@ -22,6 +22,7 @@ SMOOTHING = 0.01
 DROPPED_FEATURES = 0.3
 """In a second view made in feature space. At 0.5 its vote loses a point of accuracy."""
 CELLS_PER_CHUNK = 2**22
+PERTURBED_ROWS_PER_CHUNK = 4096
 
 
 @dataclass(frozen=True)
@@ -32,20 +33,30 @@ class Votes:
     strong: Neighbours
     labels: Labels
 
-    def chunks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield p_w and p_s, both (some rows, classes), for consecutive rows."""
-        given, classes = self.labels.given, len(self.labels.classes)
-        size = max(1, CELLS_PER_CHUNK // max(classes, self.weak.rows.shape[1]))
+    def chunks(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Yield classes, p_w and p_s for consecutive rows, each (some rows, columns).
+
+        A row has columns only for the classes that its neighbours name, which are 2K at most.
+        """
+        given, k = self.labels.given, self.weak.rows.shape[1]
+        size = max(1, CELLS_PER_CHUNK // max(len(self.labels.classes), 2 * k))
         for start in range(0, len(given), size):
             some = slice(start, start + size)
+            voters = np.hstack([self.weak.rows[some], self.strong.rows[some]])
+            classes, columns = _distinct(np.maximum(given[voters], 0))
+            classes = classes[:, : len(self.labels.classes)]
             yield (
-                vote(given[self.weak.rows[some]], self.weak.distances[some], classes),
-                vote(given[self.strong.rows[some]], self.strong.distances[some], classes),
+                classes,
+                vote(columns[:, :k], self.weak.distances[some], classes.shape[1]),
+                vote(columns[:, k:], self.strong.distances[some], classes.shape[1]),
             )
 
     def evidence(self) -> Evidence:
-        scores = (np.log((weak + strong) / 2 + SMOOTHING) for weak, strong in self.chunks())
-        return Evidence.from_scores(scores, self.labels.given)
+        means = (
+            _totals(classes, (weak + strong) / 2, len(self.labels.classes)).astype(np.float32)
+            for classes, weak, strong in self.chunks()
+        )
+        return Evidence.from_scores((np.log(p + SMOOTHING) for p in means), self.labels.given)
 
 
 @dataclass(frozen=True)
@@ -69,11 +80,14 @@ class Targets:
 def perturbed(vectors: np.ndarray, seed: int) -> np.ndarray:
     """Stand in for a strong view: dropout, about the mean of the (rows, dimensions) features."""
     centre = vectors.mean(axis=0, dtype=float).astype(np.float32)
-    draws = np.random.default_rng(seed).integers(256, size=vectors.shape, dtype=np.uint8)
-    view = vectors - centre
-    view *= draws >= round(256 * DROPPED_FEATURES)
-    view /= 1 - DROPPED_FEATURES
-    view += centre
+    random, largest = np.random.default_rng(seed), np.finfo(vectors.dtype).max
+    view = np.empty(vectors.shape, vectors.dtype)
+    for start in range(0, len(vectors), PERTURBED_ROWS_PER_CHUNK):
+        some = slice(start, start + PERTURBED_ROWS_PER_CHUNK)
+        offsets = vectors[some] - centre
+        draws = random.integers(256, size=offsets.shape, dtype=np.uint8)
+        offsets *= draws >= round(256 * DROPPED_FEATURES)
+        view[some] = (centre + offsets / (1 - DROPPED_FEATURES)).clip(-largest, largest)
     return view
 
 
@@ -82,16 +96,34 @@ def vote(labels: np.ndarray, distances: np.ndarray, classes: int) -> np.ndarray:
 
     A neighbour weighs 1 / (distance + δ), so the infinite distance of a missing one weighs nothing.
     """
-    cells = np.arange(len(labels))[:, None] * classes + np.maximum(labels, 0)
     weights = 1 / (distances.astype(float) + SMALLEST_DISTANCE)
-    totals = np.bincount(cells.ravel(), weights.ravel(), len(labels) * classes)
-    return normalised(totals.reshape(-1, classes))
+    return normalised(_totals(labels, weights, classes))
 
 
-def divergence(weak: np.ndarray, strong: np.ndarray) -> np.ndarray:
-    """Return each row's KL(p_w ‖ p_s), smoothed because votes hold exact zeros."""
+def _totals(columns: np.ndarray, weights: np.ndarray, width: int) -> np.ndarray:
+    """Add each row's `weights` into its `columns` of a (rows, width) array."""
+    cells = np.arange(len(columns))[:, None] * width + columns
+    return np.bincount(cells.ravel(), weights.ravel(), len(columns) * width).reshape(-1, width)
+
+
+def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As np.unique with its inverse, for each row. Zeros pad the distinct values."""
+    order = values.argsort(axis=1)
+    ordered = np.take_along_axis(values, order, 1)
+    places = (np.diff(ordered, prepend=ordered[:, :1]) != 0).cumsum(axis=1)
+    distinct, inverse = np.zeros_like(values), np.empty_like(places)
+    np.put_along_axis(distinct, places, ordered, 1)
+    np.put_along_axis(inverse, order, places, 1)
+    return distinct, inverse
+
+
+def divergence(weak: np.ndarray, strong: np.ndarray, classes: int) -> np.ndarray:
+    """Return each row's KL(p_w ‖ p_s), smoothed because votes hold exact zeros.
+
+    Those of the `classes` that neither vote names add nothing, and need no column.
+    """
     p, q = weak + SMOOTHING, strong + SMOOTHING
-    return (p * np.log(p / q)).sum(axis=1) / (1 + SMOOTHING * weak.shape[1])
+    return (p * np.log(p / q)).sum(axis=1) / (1 + SMOOTHING * classes)
 
 
 def find_hard(divergences: np.ndarray, among: np.ndarray, seed: int) -> np.ndarray:
@@ -130,10 +162,10 @@ def precorrect(votes: Votes, posterior: TopClasses | None, seed: int) -> Targets
     """
     labels = votes.labels
     divergences, means, differences = [], [], []
-    for weak, strong in votes.chunks():
-        divergences.append(divergence(weak, strong))
-        means.append(TopClasses.of((weak + strong) / 2))
-        differences.append(TopClasses.of(np.abs(weak - strong)))
+    for classes, weak, strong in votes.chunks():
+        divergences.append(divergence(weak, strong, len(labels.classes)))
+        means.append(TopClasses.of((weak + strong) / 2, classes))
+        differences.append(TopClasses.of(np.abs(weak - strong), classes))
     mean = TopClasses.joined(means)
     consensus = posterior or mean
     partition = np.select(

@@ -16,11 +16,11 @@ class TopClasses:
     """(rows, k). A row sums to one, or is all zeros."""
 
     @classmethod
-    def of(cls, weights: np.ndarray, classes: np.ndarray | None = None) -> "TopClasses":
-        """Keep the heaviest of (rows, n) `weights`, which belong to `classes` or to 0 .. n - 1."""
+    def of(cls, weights: np.ndarray, classes: np.ndarray) -> "TopClasses":
+        """Keep the heaviest of (rows, n) `weights`, which belong to (rows, n) `classes`."""
         width = min(weights.shape[1], MOST_CANDIDATES)
         kept = np.sort(np.argpartition(-weights, width - 1, axis=1)[:, :width], axis=1)
-        names = kept if classes is None else np.take_along_axis(classes, kept, axis=1)
+        names = np.take_along_axis(classes, kept, axis=1)
         heaviest = normalised(np.take_along_axis(weights, kept, axis=1))
         return cls(names.astype(np.int32), heaviest.astype(np.float32))
 

@@ -21,8 +21,9 @@ from labelfix.settings.fields import flag, step
 from labelfix.steps import precorrect as pre
 from labelfix.steps.inputs import load_dataset
 from labelfix.steps.judging import finish, judge, study
-from labelfix.steps.training import load_test, training, training_summary
+from labelfix.steps.training import Session, load_test, training, training_summary
 from labelfix.training.loop import Evaluate
+from labelfix.training.plan import Plan
 from labelfix.verdicts.evidence import Evidence
 from labelfix.verdicts.folds import assign_folds
 from labelfix.verdicts.labels import Labels
@@ -67,7 +68,7 @@ def train_dld(settings: TrainDldSettings) -> Run:
         examples = Examples(views.weak, views.strong, targets, recipe, session.device)
         inputs = {"the strong features": views.strong}
         task = DiffusionTask(network, examples, labels.trainable, pixels)
-        plan = defaults.plan(task.rows, settings.image_encoder, session.device).overridden(settings)
+        plan = defaults.plan(task.rows, design, session.device).overridden(settings)
         settings = replace(settings, feature_dropout=recipe.feature_dropout, **asdict(plan))
         what = (
             f"with {design.encoder} at {design.encoder_size} px"
@@ -80,15 +81,7 @@ def train_dld(settings: TrainDldSettings) -> Run:
         )
         trained = session.train(task, plan, studied, evaluate, inputs=inputs)
 
-        # The model has seen every row's target, so it cannot judge them. These have not.
-        witnesses = []
-        for fold in range(settings.folds):
-            torch.manual_seed(settings.seed + fold + 1)
-            witness = Diffusion(replace(design, encoder=None))
-            task = DiffusionTask(witness, examples, labels.trainable & (folds != fold), None)
-            short = defaults.plan(task.rows, False, session.device)
-            short = replace(short, epochs=min(short.epochs, 2 * plan.epochs))
-            witnesses.append(session.train(task, short, studied, part=f"fold {fold + 1}").network)
+        witnesses = _witnesses(session, task, plan, studied, folds, settings.folds)
         session.dismiss_other_ranks()
 
         extractor = asdict(views.plain.extractor) if views.plain.extractor else None
@@ -96,7 +89,8 @@ def train_dld(settings: TrainDldSettings) -> Run:
         write_model(session.stage.folder, to_model(trained.network, labels.classes, extractor))
         if settings.precorrection:
             write_targets(session.stage.folder, targets, pre.origin(labels, settings))
-        evidence = Evidence.from_scores(_scores(witnesses, folds, vectors), labels.given)
+        with plan.autocast(session.device):
+            evidence = Evidence.from_scores(_scores(witnesses, folds, vectors), labels.given)
         columns, summary = pre.describe(targets, labels, views)
         summary |= training_summary(plan, trained.log)
         return finish(session.stage, studied, judge(studied, evidence), settings, columns, summary)
@@ -141,6 +135,21 @@ def _folds(labels: Labels, settings: TrainDldSettings) -> np.ndarray:
             "leaves fewer than two rows to learn from. Add images, or use smaller groups."
         )
     return folds
+
+
+def _witnesses(
+    session: Session, main: DiffusionTask, plan: Plan, studied: Study, folds: np.ndarray, count: int
+) -> list[Any]:
+    """Train a model without each fold. The main one has seen every row, so it cannot judge them."""
+    design, witnesses = replace(main.network.design, encoder=None), []
+    for fold in range(count):
+        torch.manual_seed(studied.seed + fold + 1)
+        members = studied.labels.trainable & (folds != fold)
+        task = DiffusionTask(Diffusion(design), main.examples, members, None)
+        short = defaults.plan(task.rows, design, session.device)
+        short = replace(short, epochs=min(short.epochs, 2 * plan.epochs), precision=plan.precision)
+        witnesses.append(session.train(task, short, studied, part=f"fold {fold + 1}").network)
+    return witnesses
 
 
 def _scores(

@@ -15,6 +15,7 @@ from labelfix.methods.precorrection import (
     Votes,
     divergence,
     find_hard,
+    perturbed,
     precorrect,
     vote,
 )
@@ -82,7 +83,7 @@ def test_divergence_is_the_kl_of_the_smoothed_votes():
     weak, strong = [1, 0, 0], [0, 0.5, 0.5]
     p, q = ([(x + SMOOTHING) / (1 + 3 * SMOOTHING) for x in view] for view in (weak, strong))
     expected = sum(a * math.log(a / b) for a, b in zip(p, q, strict=True))
-    assert divergence(np.array([weak]), np.array([strong])) == pytest.approx([expected])
+    assert divergence(np.array([weak]), np.array([strong]), 3) == pytest.approx([expected])
 
 
 def test_the_higher_gaussian_is_the_hard_set():
@@ -122,3 +123,27 @@ def test_many_classes_keep_only_the_heaviest():
     assert targets.label.weights.shape == targets.noise_label.weights.shape == (200, 16)
     np.testing.assert_allclose(targets.label.weights.sum(axis=1), 1, rtol=1e-5)
     assert (targets.label.best == targets.vote).all()
+
+
+def test_votes_in_many_classes_have_columns_for_the_neighbours_classes_only():
+    votes = made_up_votes(classes=1000)
+    ((classes, weak, strong),) = votes.chunks()
+    assert classes.shape == (200, 14)
+    given = votes.labels.given
+    literal = [
+        np.array([literal_vote(given[r], d, 1000) for r, d in zip(*vars(v).values(), strict=True)])
+        for v in (votes.weak, votes.strong)
+    ]
+    found = [dense(TopClasses(classes, shares), 1000) for shares in (weak, strong)]
+    np.testing.assert_allclose(found, literal)
+    np.testing.assert_allclose(divergence(weak, strong, 1000), divergence(*literal, 1000))
+    evidence = votes.evidence()
+    expected = np.take_along_axis(sum(literal) / 2, evidence.candidates, 1)
+    np.testing.assert_allclose(evidence.scores[0], np.log(expected + SMOOTHING), atol=1e-5)
+
+
+def test_a_made_up_view_is_as_small_as_its_features_and_finite():
+    vectors = np.random.default_rng(0).uniform(-6e4, 6e4, (50, 8)).astype(np.float16)
+    view = perturbed(vectors, seed=0)
+    assert view.dtype == np.float16
+    assert np.isfinite(view).all()

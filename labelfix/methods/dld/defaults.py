@@ -5,6 +5,7 @@ import math
 import numpy as np
 import torch
 
+from labelfix.methods.dld.network import Design
 from labelfix.methods.precorrection import Targets
 from labelfix.training.plan import Plan, fastest_precision
 from labelfix.verdicts.labels import Labels
@@ -13,15 +14,22 @@ EPOCHS = 10
 """Longer training learns the errors that are left in the targets."""
 FEWEST_STEPS = 600
 """Small datasets get more epochs, to reach this many steps."""
+ROWS_SEEN_ON_A_CPU = 2_000_000
+"""Rows times epochs: about 4,000 steps. Very large datasets get fewer epochs, and take minutes."""
+MANY_CLASSES = 256
+"""From here on the layers that read a label are most of the work, and bfloat16 pays."""
 LEAST_DROPOUT, MOST_DROPOUT = 0.3, 0.8
 """The most gains points under heavy instance-dependent noise, and loses them on clean labels."""
 DROPOUT_PER_SHARE = 3
 
 
-def plan(rows: int, encoder: bool, device: torch.device) -> Plan:
-    batch = min(128 if encoder else 512, max(16, rows // 64))
+def plan(rows: int, design: Design, device: torch.device) -> Plan:
+    batch = min(128 if design.encoder else 512, max(16, rows // 64))
     epochs = max(EPOCHS, min(100, math.ceil(FEWEST_STEPS * batch / rows)))
-    precision = fastest_precision(device) if encoder else "float32"
+    if device.type == "cpu":
+        epochs = min(epochs, math.ceil(ROWS_SEEN_ON_A_CPU / rows))
+    heavy = design.encoder or design.classes >= MANY_CLASSES
+    precision = fastest_precision(device) if heavy else "float32"
     return Plan(epochs, batch, 1e-3, ramp_epochs=1, average_decay=0.999, precision=precision)
 
 

@@ -1,6 +1,6 @@
 """Steps 5 to 7 of Algorithm 1, as a task for the training loop."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +11,10 @@ from labelfix.methods.dld.network import Diffusion
 from labelfix.methods.dld.objective import losses
 from labelfix.methods.dld.schedule import TIMESTEPS
 from labelfix.methods.precorrection import Targets
-from labelfix.methods.top_classes import TopClasses
 from labelfix.training.pixels import Pixels
 from labelfix.training.task import Task
+
+ROWS_PER_CHUNK = 4096
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Recipe:
 
 
 class Examples:
-    """Every row's x_ws, y0 and y_n on the device. Labels become dense a batch at a time."""
+    """Every row's views, y0 and y_n on the device. They are mixed and made dense by the batch."""
 
     def __init__(
         self,
@@ -36,19 +37,30 @@ class Examples:
         recipe: Recipe,
         device: torch.device,
     ) -> None:
-        def moved(top: TopClasses) -> tuple[Tensor, Tensor]:
-            classes = torch.tensor(top.classes, dtype=torch.long, device=device)
-            return classes, torch.tensor(top.weights, device=device)
+        def moved(*arrays: np.ndarray) -> list[Tensor]:
+            return [torch.from_numpy(np.require(a, requirements="W")).to(device) for a in arrays]
 
-        self.recipe = recipe
-        self.features = torch.from_numpy(weak.astype(np.float32)).to(device)
-        self.features.lerp_(torch.tensor(strong).to(self.features), recipe.strong_share)
-        self.label, self.noise_label = moved(targets.label), moved(targets.noise_label)
+        self.recipe, self.device = recipe, device
+        self.weak, self.strong = moved(weak, strong)
+        self.label = moved(targets.label.classes, targets.label.weights)
+        self.noise_label = moved(targets.noise_label.classes, targets.noise_label.weights)
+
+    def features(self, rows: Tensor) -> Tensor:
+        """Return x_ws, as (rows, dimensions)."""
+        return self.weak[rows].float().lerp(self.strong[rows].float(), self.recipe.strong_share)
+
+    def centre_and_spread(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the (dimensions,) mean of x_ws, and one standard deviation for all dimensions."""
+        chunks = rows.to(self.device).split(ROWS_PER_CHUNK)
+        centre = torch.stack([self.features(some).sum(0) for some in chunks]).sum(0) / len(rows)
+        squares = [(self.features(some) - centre).square().mean(1).sum() for some in chunks]
+        spread = (torch.stack(squares).sum() / len(rows)).sqrt()
+        return centre, torch.where(spread > 0, spread, 1)
 
 
-def dense(top: tuple[Tensor, Tensor], rows: Tensor, classes: int) -> Tensor:
-    names, weights = top
-    return weights.new_zeros(len(rows), classes).scatter_add_(1, names[rows], weights[rows])
+def dense(top: Sequence[Tensor], rows: Tensor, classes: int) -> Tensor:
+    names, weights = (part[rows] for part in top)
+    return weights.new_zeros(len(rows), classes).scatter_add_(1, names.long(), weights)
 
 
 class DiffusionTask(Task):
@@ -61,15 +73,12 @@ class DiffusionTask(Task):
         super().__init__(network, int(members.sum()))
         self.examples, self.pixels = examples, pixels
         self.members = torch.from_numpy(np.flatnonzero(members))
-        self.to(examples.features.device)
-        features = examples.features[self.members.to(examples.features.device)]
-        network.centre.copy_(features.mean(0))
-        spread = features.var(0, correction=0).mean().sqrt()
-        network.spread.copy_(torch.where(spread > 0, spread, 1))
+        self.to(examples.device)
+        network.centre, network.spread = examples.centre_and_spread(self.members)
 
     def batches(self, rows: Tensor) -> Iterator[tuple[Tensor, Tensor | None]]:
         rows = self.members[rows]
-        moved = rows.to(self.examples.features.device)
+        moved = rows.to(self.examples.device)
         if self.pixels is None:
             yield from ((batch, None) for batch in moved)
             return
@@ -83,6 +92,6 @@ class DiffusionTask(Task):
         shown = torch.rand(len(rows), 1, device=rows.device) >= recipe.noise_label_dropout
         noise_label = dense(examples.noise_label, rows, classes) * shown
         time = torch.randint(1, TIMESTEPS + 1, rows.shape, device=rows.device)
-        denoise = self.network.given(examples.features[rows], images, recipe.feature_dropout)
+        denoise = self.network.given(examples.features(rows), images, recipe.feature_dropout)
         direction, noise = losses(denoise, label, noise_label, torch.randn_like(label), time)
         return (direction + noise).mean()

@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from labelfix.methods.dld import defaults
 from labelfix.methods.dld.network import Design, Diffusion
 from labelfix.methods.dld.objective import losses
 from labelfix.methods.dld.sampler import sample
@@ -84,7 +85,8 @@ def task_of_twos(recipe):
 
 
 def test_views_are_mixed_by_the_share_of_hard_rows():
-    assert (task_of_twos(Recipe(0.25, 0, 0)).examples.features == 0.75 * 1 + 0.25 * 5).all()
+    features = task_of_twos(Recipe(0.25, 0, 0)).examples.features(torch.arange(40))
+    assert (features == 0.75 * 1 + 0.25 * 5).all()
 
 
 @pytest.mark.parametrize(("dropout", "shown"), [(0, [0, 30, 0]), (1, [0, 0, 0])])
@@ -95,3 +97,9 @@ def test_training_sees_members_only_and_hides_noise_labels_as_told(dropout, show
     assert task(*batch).isfinite()
     assert batch[0].tolist() == list(range(10, 40))
     assert seen[0].sum(0).tolist() == shown
+
+
+def test_a_cpu_takes_fewer_epochs_over_very_many_rows():
+    design, cpu = Design(10, 5, 8, 5), torch.device("cpu")
+    epochs = [defaults.plan(rows, design, cpu).epochs for rows in (200_000, 10**6, 5 * 10**6)]
+    assert epochs == [10, 2, 1]
