@@ -4,10 +4,11 @@ import functools
 import io
 import os
 import warnings
+from contextlib import suppress
 from importlib.util import find_spec
 
 import PIL
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from labelfix.data.limits import MAX_PIXELS
 
@@ -21,15 +22,6 @@ EXTENSIONS = frozenset(
 # Pillow knows many more, among them some that start another program to be read.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "JPEG2000", "PPM")
 _HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 _TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels"
 
 # Pillow's remarks on odd metadata name no file, and MAX_PIXELS replaces its warning on size.
@@ -70,9 +62,9 @@ def open_image(file: str, side: int | None = None) -> Image.Image:
             if side:
                 image.draft(None, (side, side))
             image.load()
-            turn = _UPRIGHT.get(_orientation(image))
-            picture = _as_rgb(image)
-            return picture if turn is None else picture.transpose(turn)
+            with suppress(Exception):  # damaged metadata is no reason to lose the picture
+                ImageOps.exif_transpose(image, in_place=True)
+            return _as_rgb(image)
     except Exception as error:  # decoders fail on damaged bytes with errors of every type
         raise UnreadableImage(_reason(file, error)) from error
 
@@ -85,13 +77,6 @@ def _formats() -> tuple[str, ...]:
 
     pillow_heif.register_heif_opener()
     return (*_FORMATS, "HEIF")
-
-
-def _orientation(image: Image.Image) -> int:
-    try:
-        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except Exception:  # damaged metadata is no reason to lose the picture
-        return 1
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
