@@ -1,5 +1,6 @@
 """Which columns of a table hold the paths, the labels, the splits and the groups."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +25,7 @@ LABEL_KEYS = (
 SPLIT_KEYS = ("split", "subset", "set", "dataset")
 _MARKS = {"": False, "0": False, "0.0": False, "1": True, "1.0": True}
 _UNLABELLED = {"unlabeled", "unlabelled"}
+_TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -73,12 +75,19 @@ def multi_label(where: str, labels: list[str]) -> InputError:
     )
 
 
-def read_table(file: Path, columns: Columns, labels_required: bool) -> Table:
+def read_table(
+    file: Path, columns: Columns, labels_required: bool, most: int | None = None
+) -> Table:
+    """Read the whole table, or only its first `most` records."""
     asked = [name for name in (columns.path, columns.label) if name and not name.isdecimal()]
     known = {*PATH_KEYS, *SPLIT_KEYS, *(key for rank in LABEL_KEYS for key in rank)}
-    sheet = read_sheet(file, known | set(map(column_key, asked)))
+    sheet = read_sheet(file, known | set(map(column_key, asked)), most)
     if not sheet.records:
         raise InputError(f"{file} has no rows. {sheet.seen()}")
+    return _as_table(sheet, columns, labels_required)
+
+
+def _as_table(sheet: Sheet, columns: Columns, labels_required: bool) -> Table:
     label = _asked(sheet, columns.label, "--label-column")
     group = _asked(sheet, columns.group, "--group-column")
     path = _asked(sheet, columns.path, "--path-column")
@@ -95,12 +104,15 @@ def read_table(file: Path, columns: Columns, labels_required: bool) -> Table:
     ]
     if label is None:
         label = _find_label(sheet, free, labels_required)
+    if path == located and (remarks := _remarks(sheet, path, label)):
+        sheet = sheet.without(remarks, "line of totals, units or remarks")
+        return _as_table(sheet, columns, labels_required)  # such a line can disguise a column
     one_hot = _find_one_hot(sheet, free) if label is None and labels_required else {}
     if label == path:
-        raise InputError(f"{file}: the paths cannot be the labels too. {sheet.seen()}")
+        raise InputError(f"{sheet.file}: the paths cannot be the labels too. {sheet.seen()}")
     if labels_required and label is None and not one_hot:
         raise InputError(
-            f"{file}: say which column holds the labels with --label-column. {sheet.seen()}"
+            f"{sheet.file}: say which column holds the labels with --label-column. {sheet.seen()}"
         )
     return Table(sheet, path, located, label, one_hot, None if split == label else split, group)
 
@@ -135,6 +147,22 @@ def _find_path(sheet: Sheet, free: list[int]) -> int:
     raise InputError(
         f"{sheet.file}: say which column holds the paths with --path-column. {sheet.seen()}"
     )
+
+
+def _remarks(sheet: Sheet, path: int, label: int | None) -> set[int]:
+    """Return the records that have neither a path nor a class like those of the rest."""
+    paths = sheet.column(path)
+    odd = {
+        row for row, cell in enumerate(paths) if "/" not in cell and not has_image_extension(cell)
+    }
+    totals = {row for row in odd if _TOTAL.fullmatch(paths[row])}
+    if 2 * len(odd) >= len(paths):  # the paths are ids, which may look like anything
+        odd = {row for row in odd if not paths[row]} | totals
+    if not odd or 2 * len(odd) >= len(paths):
+        return set()
+    labels = sheet.column(label)
+    classes = {name for row, name in enumerate(labels) if name and row not in odd}
+    return {row for row in odd if labels[row] not in classes} | totals
 
 
 def _find_split(sheet: Sheet) -> int | None:

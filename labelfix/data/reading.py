@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from labelfix.data.columns import Columns, multi_label, read_table
+from labelfix.data.columns import Columns, multi_label
 from labelfix.data.dataset import Dataset, is_held_out, is_split_name
 from labelfix.data.folders import labelling_tables, list_folder
 from labelfix.data.limits import MAX_CLASSES
@@ -67,9 +67,9 @@ def list_dataset(
     source = Path(os.path.abspath(source))
 
     def list_rows(file: Path) -> Listing:
-        table = read_table(file, columns, labels_required)
-        listing = list_table(table, root, labels_required)
+        listing = list_table(file, root, columns, labels_required)
         if images_required and not any(listing.found):
+            [table] = listing.tables
             raise InputError(
                 f'{table.sheet.where(0)}: no file "{listing.paths[0]}" under {listing.root}, nor '
                 "any other that the table names. Pass --root with the folder that holds the images."

@@ -6,7 +6,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -80,6 +80,16 @@ class Sheet:
             return f"Its columns are {some(self.names, 30)}."
         return f"It has no header, so its columns go by number: {some(self.records[0], 30)}."
 
+    def without(self, rows: Collection[int], reason: str) -> "Sheet":
+        """Return the sheet with some records counted as skipped."""
+        kept = [row for row in range(len(self.records)) if row not in rows]
+        return replace(
+            self,
+            records=[self.records[row] for row in kept],
+            numbers=[self.numbers[row] for row in kept],
+            skipped=self.skipped + Counter({reason: len(rows)}),
+        )
+
     def rewritten(self, edits: Mapping[int, Record | None]) -> bytes:
         """Return the file with some records replaced or, for None, removed; all else as it was."""
         by_number = {self.numbers[row]: record for row, record in edits.items()}
@@ -100,16 +110,19 @@ class Sheet:
             return "".join(pieces).encode("utf-8-sig")
 
 
-def read_sheet(file: Path, known: Collection[str]) -> Sheet:
-    """`known` holds the keys of column names by which the header can be told from a title."""
+def read_sheet(file: Path, known: Collection[str], most: int | None = None) -> Sheet:
+    """Read the whole table, or only its first `most` records.
+
+    `known` holds the keys of column names by which the header can be told from a title.
+    """
     text, encoding, mark = _decode(file)
     delimiter = max(",;\t", key=lambda candidate: _fit(text, candidate, known))
     everything: list[Record] = []
     try:
-        everything.extend(_parse(text, delimiter))
+        everything.extend(islice(_parse(text, delimiter), most))
     except csv.Error as error:
         raise InputError(f"{file}, row {len(everything) + 1}: {_LONG_CELL}") from error
-    if everything.pop() != (_END,):
+    if everything.pop() != (_END,) and len(everything) + 1 != most:
         raise InputError(f"{file}, row {len(everything) + 1}: a quote is never closed.")
 
     numbers = [n for n, record in enumerate(everything, 1) if "".join(record).strip()]

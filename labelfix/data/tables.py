@@ -6,21 +6,28 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from labelfix.data.columns import Table, multi_label
+from labelfix.data.columns import Columns, Table, multi_label, read_table
+from labelfix.data.limits import MAX_CLASSES
 from labelfix.data.listing import Listing
 from labelfix.data.locating import locate
 from labelfix.errors import InputError
 
 FEWEST_IDS = 20
+PREVIEW_BYTES = 4 << 20
+"""A larger table is slow enough to parse that its start is looked at first."""
 _LIST = re.compile(r"""\[\s*["'].*["']\s*,\s*["'].*["']\s*\]""")
 
 
-def list_table(table: Table, root: Path | None, labels_required: bool) -> Listing:
+def list_table(file: Path, root: Path | None, columns: Columns, labels_required: bool) -> Listing:
+    if labels_required and file.stat().st_size > PREVIEW_BYTES:
+        preview = read_table(file, columns, labels_required, most=2 * MAX_CLASSES)
+        _refuse_ids(preview, Counter(filter(None, preview.labels())), fewest=MAX_CLASSES + 1)
+    table = read_table(file, columns, labels_required)
     sheet = table.sheet
     labels = table.labels()
     if labels_required and table.label is not None:
         counts = Counter(filter(None, labels))
-        _refuse_ids(table, table.label, counts)
+        _refuse_ids(table, counts, FEWEST_IDS)
         _refuse_lists(table, labels, counts)
     paths = spelled = sheet.column(table.path)
     start = root or sheet.file.parent
@@ -42,11 +49,11 @@ def _root_of_run(folder: Path) -> Path:
         return folder
 
 
-def _refuse_ids(table: Table, column: int, counts: Counter[str]) -> None:
-    if len(counts) >= FEWEST_IDS and len(counts) > 0.9 * counts.total():
+def _refuse_ids(table: Table, counts: Counter[str], fewest: int) -> None:
+    if table.label is not None and len(counts) >= fewest and len(counts) > 0.9 * counts.total():
         raise InputError(
-            f'{table.sheet.file}: the column "{table.sheet.names[column]}" has {len(counts):,} '
-            f"different values in {counts.total():,} rows, so it holds ids, not classes. "
+            f'{table.sheet.file}: the column "{table.sheet.names[table.label]}" has a new value '
+            "in nearly every row, so it holds ids, not classes. "
             f"Choose another with --label-column. {table.sheet.seen()}"
         )
 

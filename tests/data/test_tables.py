@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from labelfix import InputError
-from labelfix.data import reading, sheets
+from labelfix.data import reading, sheets, tables
 from labelfix.data.reading import read_dataset
 from tests.data.files import write_images
 
@@ -51,6 +51,11 @@ FORMS = {
     "other names": "File Name,category\n" + BODY,
     "unknown path name": "where,class\n" + BODY,
     "repeated header": PLAIN.replace("dog\n", "dog\npath,label\n"),
+    "totals": PLAIN + "Total,3\n",
+    "totals of one-hot": "file,café,dog\nimg/a.png,1,0\nimg/b.png,0,1\nimg/c.png,1,0\nSum,2,1\n",
+    "totals of ids": "id,breed\n" + BODY.replace(".png", "") + "Grand total,3\n",
+    "units": "path,label,width\n,,px\n" + BODY,
+    "footnote": PLAIN + "Source: our own photos.\n",
     "backslashes": PLAIN.replace("/", "\\"),
     "decomposed accents": PLAIN.replace("é", "e\u0301"),
     "ids": "id,breed\n" + BODY.replace(".png", ""),
@@ -70,6 +75,20 @@ def test_every_form_of_table_gives_the_same_rows(read, tmp_path, form):
 @pytest.mark.parametrize("label", ["½", "×2", "©®", "🐱", "한국", "قطة"])
 def test_a_short_table_in_utf8_is_never_taken_for_windows_1252(read, label):
     assert read(f"path,label\n{label}/a.png,{label}", images_required=False).labels == [label]
+
+
+def test_a_line_of_totals_is_counted_and_an_odd_row_of_a_real_class_is_kept(read):
+    dataset = read(PLAIN + "img/d.png,dog\nno-extension,dog\n,dog\nTotal,6\n")
+    assert dataset.paths[4:] == ["no-extension", ""]
+    assert dataset.skipped == {"line of totals, units or remarks": 1}
+
+
+def test_ids_are_refused_from_the_start_of_a_large_table(read, monkeypatch):
+    monkeypatch.setattr(tables, "PREVIEW_BYTES", 10)
+    monkeypatch.setattr(tables, "MAX_CLASSES", 4)
+    assert read(PLAIN + BODY).labels == LABELS * 2
+    with pytest.raises(InputError, match="ids, not classes"):
+        read("path,label\n" + "".join(f"{n}.png,{n}\n" for n in range(9)) + '"never read')
 
 
 def test_labels_are_text(read):
