@@ -40,16 +40,18 @@ def list_folder(top: Path, tree: Tree) -> Listing:
     splits = _splits(top, tree.images, listing.notes)
     unlabelled = _unlabelled_folders(splits)
     depth = 1 if splits else 0
+    rows = [parts for parts in tree.images if not splits or len(parts) == 1 or parts[0] in splits]
+    listing.skipped += Counter({"outside the split folders": len(tree.images) - len(rows)})
+    homes = [parts[:-1][: depth + 1] for parts in rows]
+    labels = {
+        home: as_label(home[depth]) if len(home) > depth and home not in unlabelled else ""
+        for home in set(homes)
+    }
     prefix = os.path.join(top, "")
-    for parts in tree.images:
-        if splits and len(parts) > 1 and parts[0] not in splits:
-            listing.skipped["outside the split folders"] += 1
-            continue
-        labelled = len(parts) > depth + 1 and parts[:2] not in unlabelled
-        listing.paths.append("/".join(parts))
-        listing.files.append(prefix + os.sep.join(parts))
-        listing.labels.append(as_label(parts[depth]) if labelled else "")
-        listing.splits.append(parts[0] if splits and len(parts) > 1 else "")
+    listing.paths = list(map("/".join, rows))
+    listing.files = [prefix + path.replace("/", os.sep) for path in listing.paths]
+    listing.labels = [labels[home] for home in homes]
+    listing.splits = [home[0] if splits and home else "" for home in homes]
     listing.groups = [""] * len(listing.paths)
     listing.found = [True] * len(listing.paths)
 

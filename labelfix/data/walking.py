@@ -8,7 +8,13 @@ from labelfix.data.images import has_image_extension, starts_like_image
 from labelfix.data.limits import MAX_ROWS
 from labelfix.errors import InputError
 
+RUNS = "labelfix-runs"
 UNDO_SUFFIX = ".labelfix-undo"
+LOCK_SUFFIX = ".labelfix-lock"
+MARKER = ".labelfix-partial"
+"""Shows that a partial folder is ours."""
+CHANGES = "labelfix-changes.csv"
+EARLIER_DROPS = "labelfix-earlier-drops.csv"
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "lost+found"}
 _RUN_FILES = {"summary.json", "labels.csv", "settings.yaml"}
 
@@ -27,8 +33,12 @@ class Tree:
 
 
 def walk(top: str) -> Tree:
-    """Follow links, and enter each folder once: by its real name where it has one below `top`."""
+    """Follow links, and enter each folder once: by its real name where it has one below `top`.
+
+    labelfix's own output is no part of the tree, so that writing it changes no later answer.
+    """
     tree = Tree()
+    above_output: set[Parts] = set()
     real_top = os.path.realpath(top)
     entered = set()
     waiting: deque[tuple[str, Parts]] = deque([(top, ())])
@@ -44,12 +54,14 @@ def walk(top: str) -> Tree:
                 entries = {entry.name: entry for entry in listing}
         except OSError as error:
             raise InputError(f"Cannot list {folder}: {error.strerror}.") from error
-        if parts and (_is_ours(parts[-1]) or entries.keys() >= _RUN_FILES):
-            tree.skipped["earlier labelfix output"] += 1
+        if parts and (MARKER in entries or entries.keys() >= _RUN_FILES):
+            above_output.update(parts[:end] for end in range(len(parts)))
             continue
         tree.folders.append(parts)
         for name in sorted(entries):
             entry = entries[name]
+            if _is_ours(name):
+                continue
             if _is_hidden(name):
                 tree.skipped["hidden or system file"] += 1
             elif entry.is_symlink() and not os.path.exists(entry.path):
@@ -64,6 +76,7 @@ def walk(top: str) -> Tree:
                 tree.skipped["not an image"] += 1
         if len(tree.images) > MAX_ROWS:
             raise InputError(f"{top} holds more than {MAX_ROWS:,} images. Clean it in parts.")
+    tree.folders = [parts for parts in tree.folders if parts not in above_output]
     for found in (tree.images, tree.folders, tree.others):
         found.sort()
     return tree
@@ -79,4 +92,4 @@ def _is_hidden(name: str) -> bool:
 
 
 def _is_ours(name: str) -> bool:
-    return name == "labelfix-runs" or name.endswith((UNDO_SUFFIX, ".partial"))
+    return name in (RUNS, CHANGES, EARLIER_DROPS) or name.endswith((UNDO_SUFFIX, LOCK_SUFFIX))

@@ -12,13 +12,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from labelfix.data.walking import LOCK_SUFFIX, MARKER, RUNS
 from labelfix.errors import InputError
 from labelfix.progress import note
 from labelfix.runs.run import SUMMARY, is_run, read_run
-
-RUNS = Path("labelfix-runs")
-MARKER = ".labelfix-partial"
-"""Shows that a partial folder is ours to clear."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +85,7 @@ def staged(
 def _locked(target: Path) -> Iterator[None]:
     """The lock lies beside the run, since Windows renames no folder that holds an open file."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(target.with_name(f".{target.name}.lock"), timeout=0)
+    lock = FileLock(target.with_name(f".{target.name}{LOCK_SUFFIX}"), timeout=0)
     try:
         lock.acquire()
     except Timeout as error:

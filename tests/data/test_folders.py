@@ -6,6 +6,7 @@ import pytest
 
 from labelfix import InputError
 from labelfix.data.reading import read_dataset
+from labelfix.runs.staging import staged
 from tests.data.files import picture, write_images
 
 
@@ -69,10 +70,18 @@ def test_clutter_is_skipped_and_counted(tmp_path):
     assert dataset.classes == ["cat", "dog"]
     assert dataset.skipped == {
         "class folder with no images": 1,
-        "earlier labelfix output": 1,
         "hidden or system file": 5,
         "not an image": 1,
     }
+
+
+@pytest.mark.parametrize("out", [None, "run", "work/runs/first", "cat/run"])
+def test_a_run_being_written_inside_the_dataset_changes_nothing(tmp_path, monkeypatch, out):
+    monkeypatch.chdir(write_images(tmp_path, "cat/a.png", "dog/b.png", "dog.partial/c.png"))
+    before = read_dataset(tmp_path)
+    with staged(out, "clean"):
+        assert read_dataset(tmp_path) == before
+    assert len(before) == 3
 
 
 def test_a_loose_image_is_a_row_without_a_label(tmp_path):
