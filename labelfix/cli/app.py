@@ -1,6 +1,8 @@
 """The labelfix command: its subcommands, and the one place where errors become exit codes."""
 
+import io
 import json
+import os
 import sys
 import traceback
 from importlib import import_module
@@ -12,11 +14,10 @@ from labelfix import __version__
 from labelfix.errors import InputError
 from labelfix.progress import printable
 
-PANELS = {
-    "Clean a dataset": ["clean", "report", "apply", "undo", "check"],
-    "Train on noisy labels": ["train_dulc", "precorrect", "train_dld", "predict"],
-    "Prepare experiments": ["extract_features", "inject_noise"],
-}
+COMMANDS = (
+    "clean", "report", "apply", "undo", "check",
+    "train_dulc", "precorrect", "train_dld", "predict", "extract_features", "inject_noise",
+)  # fmt: skip
 OUR_FAULT, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 app = typer.Typer(
@@ -26,9 +27,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for panel, modules in PANELS.items():
-    for module in modules:
-        import_module(f"labelfix.cli.{module}").COMMAND.add_to(app, panel)
+for module in COMMANDS:
+    import_module(f"labelfix.cli.{module}").COMMAND.add_to(app)
 
 
 @app.callback(invoke_without_command=True)
@@ -48,6 +48,10 @@ def _fail(message: str, code: int) -> NoReturn:
 
 
 def main() -> NoReturn:
+    if sys.getfilesystemencoding() == "ascii":  # or a folder "café" would be another class here
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         code = app(prog_name="labelfix", standalone_mode=False) or 0
         if code == INTERRUPTED:  # Typer turns KeyboardInterrupt into this code

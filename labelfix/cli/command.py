@@ -14,11 +14,7 @@ import typer
 import labelfix
 from labelfix.settings.fields import flag, shape
 
-_PANELS = {
-    "TableSettings": "Reading a CSV",
-    "DeviceSettings": "Features and device",
-    "BackboneSettings": "Features and device",
-}
+_METAVARS = {Path: "PATH", str: "TEXT", int: "N", float: "NUMBER"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,7 +27,7 @@ class Command:
     show: Callable[[Any], None]
     exit_code: Callable[[Any], int] = lambda result: 0
 
-    def add_to(self, app: typer.Typer, panel: str) -> None:
+    def add_to(self, app: typer.Typer) -> None:
         def run(context: typer.Context, as_json: bool, **values: Any) -> None:
             sources = {name: context.get_parameter_source(name) for name in values}
             typed = {n: values[n] for n, s in sources.items() if s and s.name == "COMMANDLINE"}
@@ -56,12 +52,12 @@ class Command:
         as_json = typer.Option(False, "--json", help="Print one JSON object and nothing else.")
         parameters = [
             _keyword("context", typer.Context, inspect.Parameter.empty),
-            *(_parameter(f, _PANELS.get(owners[f.name].__name__)) for f in fields),
+            *map(_parameter, fields),
             _keyword("as_json", bool, as_json),
         ]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(self.name, help=self.help, rich_help_panel=panel)(run)
+        app.command(self.name, help=self.help, short_help=self.help.split(".")[0] + ".")(run)
 
 
 def _keyword(name: str, annotation: Any, default: Any) -> inspect.Parameter:
@@ -69,7 +65,7 @@ def _keyword(name: str, annotation: Any, default: Any) -> inspect.Parameter:
     return inspect.Parameter(name, kind, annotation=annotation, default=default)
 
 
-def _parameter(field: dataclasses.Field[Any], panel: str | None) -> inspect.Parameter:
+def _parameter(field: dataclasses.Field[Any]) -> inspect.Parameter:
     """Values are checked when the settings are resolved, as those from YAML and Python are."""
     kind, several = shape(field.type)
     text = field.metadata["help"]
@@ -89,9 +85,8 @@ def _parameter(field: dataclasses.Field[Any], panel: str | None) -> inspect.Para
         default,
         name,
         help=text,
-        metavar="NAME" if choices else "PATH" if kind is Path else None,
+        metavar="NAME" if choices else _METAVARS.get(kind),
         autocompletion=(lambda: list(choices)) if choices else None,
-        rich_help_panel=panel,
         show_default=default is not None and default is not False,
     )
     plain: Any = str if choices else kind
