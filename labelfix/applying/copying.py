@@ -13,9 +13,10 @@ from labelfix.applying.planning import Plan
 from labelfix.data.cells import relative_paths
 from labelfix.data.locating import unanchored
 from labelfix.data.names import folded
+from labelfix.data.walking import CHANGES, EARLIER_DROPS, MARKER
 from labelfix.errors import InputError
 from labelfix.progress import progress
-from labelfix.runs.changes import CHANGES, Change, write_changes
+from labelfix.runs.changes import Change, write_changes
 
 THREADS = 8
 FILES_PER_TASK = 64
@@ -28,6 +29,7 @@ class Copy:
     target: Path
     dataset: Path
     """What to give labelfix as DATA afterwards."""
+    earlier_drops: list[Change]
     files: dict[str, str] = field(default_factory=dict)
     tables: dict[str, bytes] = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
@@ -38,22 +40,23 @@ def require_free(target: Path, source: Path) -> None:
         raise InputError(f"{target} exists, and apply overwrites nothing. Choose a new folder.")
     if target.resolve().is_relative_to(source.resolve()):
         raise InputError(f"{target} lies inside the dataset. Choose a folder beside it.")
+    if os.path.ismount(target) or target.resolve() == Path.cwd():  # the copy takes its place
+        raise InputError(f"{target} is in use. Name a folder inside it: --to {target / 'cleaned'}")
 
 
 def lay_out(plan: Plan, target: Path) -> Copy:
     listing, source = plan.present.listing, plan.present.source
     paths: dict[int, str] = {}
     if listing.tree:
-        copy = Copy(target, target)
+        copy = Copy(target, target, plan.earlier_drops)
         prefix = os.path.join(source, "")
         for parts in (*listing.tree.images, *listing.tree.others):
             file = os.path.join(source, *parts)
             if (place := plan.moves.get(file, file)) and os.path.isfile(file):
                 copy.files[place.removeprefix(prefix)] = file
-        copy.files.pop(CHANGES, None)
     else:
         source = source.parent
-        copy = Copy(target, target / plan.present.source.name)
+        copy = Copy(target, target / plan.present.source.name, plan.earlier_drops)
         paths = _bring_images(plan, copy)
     for table, content in edited_tables(plan, paths):
         name = str(table.sheet.file.relative_to(source))
@@ -94,7 +97,7 @@ def _bring_images(plan: Plan, copy: Copy) -> dict[int, str]:
 
 def write_copy(copy: Copy, link: bool) -> None:
     target = copy.target.resolve()
-    building = target.with_name(f".{target.name}.labelfix-partial")
+    building = target.with_name(f".{target.name}{MARKER}")
     building.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(building / "lock", blocking=False):
@@ -135,4 +138,6 @@ def _fill(folder: Path, copy: Copy, link: bool) -> None:
             pool.shutdown(cancel_futures=True)
     for name, content in copy.tables.items():
         (folder / name).write_bytes(content)
-    write_changes(folder, copy.changes, copy.target)
+    write_changes(folder / CHANGES, copy.changes, copy.target)
+    if copy.earlier_drops:
+        write_changes(folder / EARLIER_DROPS, copy.earlier_drops, copy.target)

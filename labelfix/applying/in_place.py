@@ -16,6 +16,7 @@ from labelfix.applying.placing import free_name
 from labelfix.applying.planning import Plan
 from labelfix.atomic import replacing
 from labelfix.data.hashing import hash_file
+from labelfix.data.walking import CHANGES
 from labelfix.errors import InputError
 from labelfix.progress import progress
 from labelfix.runs import journal as journals
@@ -79,7 +80,7 @@ def carry_out(intent: Intent) -> None:
     """Write the journal, then change the dataset. A failure half way is taken back."""
     journal, base = intent.journal, intent.journal.base
     with journals.writing(journal) as folder:
-        write_changes(folder, intent.changes, journal.folder)
+        write_changes(folder / CHANGES, intent.changes, journal.folder)
         for rewrite, content in zip(journal.rewrites, intent.tables, strict=True):
             _copy_over(base / rewrite.table, folder / rewrite.before)
             with replacing(folder / rewrite.after) as temporary:

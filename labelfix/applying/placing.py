@@ -1,7 +1,7 @@
 """Where a relabelled file goes among class folders."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 
 from labelfix.data.listing import Listing
@@ -27,6 +27,12 @@ def free_name(file: str, is_taken: Callable[[str], bool]) -> str:
     return file
 
 
+def link_targets(files: Iterable[str]) -> Callable[[str], bool]:
+    """Return a test of whether a link among `files` leads to a file."""
+    targets = {os.path.realpath(file) for file in files if os.path.islink(file)}
+    return lambda file: not os.path.islink(file) and os.path.realpath(file) in targets
+
+
 def new_places(
     listing: Listing, labels: Mapping[int, str | None], in_place: bool
 ) -> tuple[dict[str, str | None], dict[int, str]]:
@@ -38,16 +44,14 @@ def new_places(
             spellings[split, label] = spellings["", label] = path.split("/")[depth]
     # Compared without case, and never reused, so that no file system can make two names one.
     taken = set(map(folded, listing.files))
-    targets = set()
-    if in_place:
-        links = (file for row, file in enumerate(listing.files) if labels.get(row, "") is not None)
-        targets = {os.path.realpath(file) for file in links if os.path.islink(file)}
+    staying = (file for row, file in enumerate(listing.files) if labels.get(row, "") is not None)
+    is_target = link_targets(staying if in_place else ())
 
     moves: dict[str, str | None] = {}
     refused = {}
     for row, new in labels.items():
         file, split = listing.files[row], listing.splits[row]
-        if not os.path.islink(file) and os.path.realpath(file) in targets:
+        if is_target(file):
             refused[row] = "a link in the dataset leads to it; use --to"
         elif new is None:
             moves[file] = None
@@ -70,7 +74,10 @@ def new_places(
 
 
 def _folder_name(label: str) -> str:
-    too_long = len(os.fsencode(label)) > LONGEST_NAME
+    try:
+        too_long = len(os.fsencode(label)) > LONGEST_NAME
+    except UnicodeEncodeError as error:
+        raise InputError(f"This locale cannot spell {some([label])}. Set PYTHONUTF8=1.") from error
     if too_long or is_passed_over(label) or set(label) & set(_SEPARATORS):
         raise InputError(f"The class {some([label])} cannot be a folder's name. Choose another.")
     return label

@@ -1,16 +1,18 @@
 """The changes that an apply will make, before any is made."""
 
 import os
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from labelfix.applying.choosing import Wish, choose_drops, choose_labels
-from labelfix.applying.placing import new_places
-from labelfix.applying.present import Present, read_present
-from labelfix.runs.changes import Change
+from labelfix.applying.placing import link_targets, new_places
+from labelfix.applying.present import Present, dataset_of, read_present
+from labelfix.data.walking import Tree
+from labelfix.errors import InputError
+from labelfix.runs.changes import Change, earlier_drops
 from labelfix.runs.decisions import Decision, match_decisions
+from labelfix.runs.journal import read_journals
 from labelfix.runs.run import Run
 from labelfix.settings.apply import ApplySettings
 
@@ -21,6 +23,7 @@ class Plan:
 
     present: Present
     unmatched: list[Decision]
+    earlier_drops: list[Change]
     wishes: dict[int, Wish] = field(default_factory=dict)
     moves: dict[str, str | None] = field(default_factory=dict)
     """Where each file goes within a dataset that is a folder. None takes it out."""
@@ -47,26 +50,25 @@ class Plan:
         ]
 
 
-def make_plan(run: Run, settings: ApplySettings, earlier: Sequence[Change]) -> Plan:
-    """`earlier` holds the changes that former applies made to this dataset."""
-    present, rows = read_present(run), run.rows
-    listing = present.listing
+def make_plan(run: Run, settings: ApplySettings) -> Plan:
+    source, rows = dataset_of(run), run.rows
+    if not all(journal.done for journal in read_journals(source)):
+        raise InputError(
+            f"An apply or undo on {source} is under way or was interrupted. Run labelfix undo, "
+            "or the apply --in-place again."
+        )
     files = [Path(file) for file in settings.decisions]
-    decisions = match_decisions(files, rows["path"], rows["sha256"], run.files)
-    plan = Plan(present, decisions.unmatched)
+    decisions = match_decisions(files, rows["path"], rows["sha256"], run.files, source)
     wishes = choose_labels(rows, decisions, settings)
 
-    dropped = defaultdict(set)
-    for change in earlier:
-        if change.action == "drop":
-            dropped[change.sha256].add(change.old_path)
-    for row, wish in list(wishes.items()):
-        # A decision to drop one of two copies finds the other by its hash once the first is gone.
-        spent = rows["sha256"][row] and dropped.get(rows["sha256"][row])
-        if wish.label is None and spent and row in present.rows and row not in decisions.by_path:
-            del wishes[row]
-            why = f"its copy {min(spent)} was dropped already; name this path to drop it too"
-            plan.left_alone.append((rows["path"][row], why))
+    earlier = earlier_drops(source)
+    drops = {(change.old_path, change.sha256) for change in earlier}
+    named = zip(rows["path"], rows["sha256"], strict=True)
+    dropped = {row for row, key in enumerate(named) if key in drops}
+    unwanted = dropped | {row for row, wish in wishes.items() if wish.label is None}
+    present = read_present(run, unwanted)
+    listing = present.listing
+    plan = Plan(present, decisions.unmatched, earlier)
 
     wishes |= choose_drops(rows, wishes, present.rows, settings.drop)
     plan.awaiting_review = sum(
@@ -75,7 +77,7 @@ def make_plan(run: Run, settings: ApplySettings, earlier: Sequence[Change]) -> P
     for row, wish in sorted(wishes.items()):
         now = present.rows.get(row)
         given = rows["given_label"][row]
-        if now is None and rows["path"][row] in dropped.get(rows["sha256"][row], ()):
+        if now is None and row in dropped:
             if wish.label is None:
                 plan.already_done += 1
                 continue
@@ -95,17 +97,21 @@ def make_plan(run: Run, settings: ApplySettings, earlier: Sequence[Change]) -> P
         plan.left_alone.append((rows["path"][row], why))
 
     if listing.tables and listing.tree:
-        inside = {os.path.join(listing.root, *parts) for parts in listing.tree.images}
-        uses = Counter(file for row, file in enumerate(listing.files) if not _drops(plan, row))
-        gone = [row for row in plan.wishes if not uses[listing.files[row]]]
-        plan.moves = {listing.files[row]: None for row in gone if listing.files[row] in inside}
+        _set_aside(plan, listing.tree, settings.in_place)
     elif listing.tree:
         _place(plan, settings.in_place)
     return plan
 
 
-def _drops(plan: Plan, row: int) -> bool:
-    return row in plan.wishes and plan.wishes[row].label is None
+def _set_aside(plan: Plan, tree: Tree, in_place: bool) -> None:
+    """Take out of a folder with tables the images that no row needs any longer."""
+    listing = plan.present.listing
+    drops = {row for row, wish in plan.wishes.items() if wish.label is None}
+    needed = {file for row, file in enumerate(listing.files) if row not in drops}
+    spare = {os.path.join(listing.root, *parts) for parts in tree.images} - needed
+    is_target = link_targets(needed if in_place else ())
+    files = (listing.files[row] for row in sorted(drops))
+    plan.moves = {file: None for file in files if file in spare and not is_target(file)}
 
 
 def _place(plan: Plan, in_place: bool) -> None:

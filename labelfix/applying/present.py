@@ -2,8 +2,9 @@
 
 import os
 from collections import defaultdict, deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from labelfix.data.columns import Columns
@@ -29,7 +30,11 @@ def dataset_of(run: Run) -> Path:
     return source
 
 
-def read_present(run: Run) -> Present:
+def read_present(run: Run, unwanted: Container[int]) -> Present:
+    """`unwanted` holds the rows that have been or will be dropped.
+
+    Where a moved file could be either of two copies, it is taken for the one that is to stay.
+    """
     source = dataset_of(run)
     settings, seen = run.settings, {run.folder}
     while is_run(earlier := Path(settings["data"])) and earlier not in seen:
@@ -46,8 +51,9 @@ def read_present(run: Run) -> Present:
     _pair(rows, list(zip(*then, strict=True)), list(zip(*now, strict=True)))
     _pair(rows, list(zip(*then[:2], strict=True)), list(zip(*now[:2], strict=True)))
     if not listing.tables:  # only in class folders does a new label move a file
-        for key in (_name_and_hash, lambda file, digest: digest):
-            _pair(rows, list(map(key, *then[:2])), list(map(key, *now[:2])))
+        for passed, key in product([unwanted, ()], [_name_and_hash, lambda file, digest: digest]):
+            keys = ["" if row in passed else k for row, k in enumerate(map(key, *then[:2]))]
+            _pair(rows, keys, list(map(key, *now[:2])))
     return Present(source, listing, hashes, rows)
 
 

@@ -1,15 +1,17 @@
 """The list of changes that each apply leaves behind. docs/applying.md has the columns."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from labelfix.data.cells import read_columns, relative_paths, write_columns
+from labelfix.data.walking import CHANGES, EARLIER_DROPS
 from labelfix.errors import InputError
+from labelfix.runs.journal import read_journals
 from labelfix.runs.versions import require_known
 
 FORMAT = 1
-CHANGES = "labelfix-changes.csv"
 
 
 @dataclass(frozen=True)
@@ -30,17 +32,16 @@ class Change:
 _COLUMNS = [field.name for field in fields(Change)]
 
 
-def write_changes(folder: Path, changes: Sequence[Change], final: Path) -> None:
-    """Write the list in `folder`, which is about to be renamed `final`."""
-    paths = relative_paths([change.path for change in changes], final / CHANGES)
+def write_changes(file: Path, changes: Sequence[Change], final: Path) -> None:
+    """Write a list whose folder is about to be renamed `final`."""
+    paths = relative_paths([change.path for change in changes], final / file.name)
     rows = [replace(change, path=path) for change, path in zip(changes, paths, strict=True)]
     columns = {name: [getattr(row, name) for row in rows] for name in _COLUMNS}
-    write_columns(folder / CHANGES, columns | {"format": [str(FORMAT)] * len(rows)})
+    write_columns(file, columns | {"format": [str(FORMAT)] * len(rows)})
 
 
-def read_changes(folder: Path) -> list[Change]:
-    """Return the folder's list, or nothing where it has none."""
-    file = folder / CHANGES
+def read_changes(file: Path) -> list[Change]:
+    """Return the list, or nothing where there is none."""
     if not file.is_file():
         return []
     columns = read_columns(file)
@@ -48,4 +49,13 @@ def read_changes(folder: Path) -> list[Change]:
         require_known(int(version) if version.isdecimal() else version, FORMAT, file)
     if missing := [name for name in _COLUMNS if name not in columns]:
         raise InputError(f"{file} has lost its {missing[0]} column. Restore it or move it away.")
+    columns["path"] = [os.path.abspath(os.path.join(file.parent, p)) for p in columns["path"]]
     return [Change(*row) for row in zip(*(columns[name] for name in _COLUMNS), strict=True)]
+
+
+def earlier_drops(dataset: Path) -> list[Change]:
+    """Return what applies have dropped: from `dataset` itself, and on the way to it as a copy."""
+    home = dataset if dataset.is_dir() else dataset.parent
+    files = [home / EARLIER_DROPS, home / CHANGES]
+    files += [journal.folder / CHANGES for journal in read_journals(dataset)]
+    return [change for file in files for change in read_changes(file) if change.action == "drop"]

@@ -13,6 +13,7 @@ from labelfix.data.columns import PATH_KEYS
 from labelfix.data.names import as_label
 from labelfix.data.sheets import read_sheet
 from labelfix.errors import InputError
+from labelfix.runs.changes import earlier_drops
 from labelfix.runs.versions import require_known
 
 FORMAT = 1
@@ -35,8 +36,6 @@ class Decisions:
     labels: dict[int, str] = field(default_factory=dict)
     dropped: set[int] = field(default_factory=set)
     unmatched: list[Decision] = field(default_factory=list)
-    by_path: set[int] = field(default_factory=set)
-    """The rows that a decision names by their path, not only by their content."""
 
 
 def read_decisions(file: Path) -> list[Decision]:
@@ -62,11 +61,16 @@ def read_decisions(file: Path) -> list[Decision]:
 
 
 def match_decisions(
-    files: Sequence[Path], paths: Sequence[str], hashes: Sequence[str], images: Sequence[str] = ()
+    files: Sequence[Path],
+    paths: Sequence[str],
+    hashes: Sequence[str],
+    images: Sequence[str] = (),
+    dataset: Path | None = None,
 ) -> Decisions:
     """Match by hash, then by path. Later decisions win.
 
     `images`, the rows' absolute files, lets a path be relative to the decisions file as well.
+    `dataset` is the folder or table, whose earlier applies tell a dropped file from a moved one.
     """
     stated = [(decision, file) for file in files for decision in read_decisions(Path(file))]
     if not stated:
@@ -78,14 +82,21 @@ def match_decisions(
         path = _plain(decision.path)
         beside = os.path.abspath(os.path.join(os.path.dirname(file), path))
         rows = by_path.get(path) or by_image.get(beside, [])
-        copies = by_hash.get(decision.sha256)
-        return [row for row in rows if not copies or hashes[row] == decision.sha256]
+        if decision.sha256 in by_hash:
+            return [row for row in rows if hashes[row] == decision.sha256]
+        if decision.sha256 and decision.action == "drop":  # another image may have its name now
+            return [row for row in rows if not hashes[row]]
+        return rows
 
     matched = [named(decision, file) for decision, file in stated]
     # Copies share a hash, and one may be kept while another is dropped. So a decision whose file
     # has moved takes only the copy that its path fits best, among those no other decision names.
     taken = {row for rows in matched for row in rows}
-    result = Decisions(by_path=set(taken))
+    # A drop that has been carried out must not move on to the copy that was meant to stay.
+    gone = {change.sha256 for change in earlier_drops(dataset)} if dataset else set()
+    spent = {
+        (d.sha256, _plain(d.path)) for d, _ in stated if d.action == "drop" and d.sha256 in gone
+    }
     lost = dict.fromkeys(
         (decision.sha256, _plain(decision.path))
         for (decision, _), rows in zip(stated, matched, strict=True)
@@ -94,6 +105,7 @@ def match_decisions(
     fits = [
         (-_shared_ending(path, spelled[row]), -order, row, (sha256, path))
         for order, (sha256, path) in enumerate(lost)
+        if (sha256, path) not in spent
         for row in by_hash.get(sha256, [])
     ]
     moved: dict[tuple[str, str], int] = {}
@@ -102,6 +114,7 @@ def match_decisions(
             moved[key] = row
             taken.add(row)
 
+    result = Decisions()
     for (decision, _), rows in zip(stated, matched, strict=True):
         key = decision.sha256, _plain(decision.path)
         if not rows and key in moved:

@@ -11,9 +11,10 @@ from labelfix.applying.copying import lay_out, require_free, write_copy
 from labelfix.applying.in_place import carry_out, prepare, take_back
 from labelfix.applying.planning import Plan, make_plan
 from labelfix.applying.present import dataset_of
+from labelfix.data.walking import CHANGES
 from labelfix.errors import InputError
 from labelfix.progress import note
-from labelfix.runs.changes import CHANGES, Change, read_changes
+from labelfix.runs.changes import Change
 from labelfix.runs.journal import home_beside, locked, next_folder, read_journals
 from labelfix.runs.run import Run, is_run, read_run
 from labelfix.settings.apply import ApplySettings
@@ -41,7 +42,7 @@ def apply(settings: ApplySettings) -> Applied:
     if settings.to:
         target = Path(os.path.abspath(settings.to))
         require_free(target, source)
-        plan = _plan(run, settings)
+        plan = make_plan(run, settings)
         copy = lay_out(plan, target)
         if not settings.dry_run:
             write_copy(copy, settings.link)
@@ -51,7 +52,7 @@ def apply(settings: ApplySettings) -> Applied:
         raise InputError(f"{source} is part of a run, not a dataset to change. Use --to DIR.")
     home = _home(run, source)
     if settings.dry_run:
-        plan = _plan(run, settings)
+        plan = make_plan(run, settings)
         return _result(plan, prepare(plan, next_folder(home)).changes, settings, source, None)
     with locked(home):
         for journal in reversed(read_journals(source)):
@@ -59,7 +60,7 @@ def apply(settings: ApplySettings) -> Applied:
                 note("Taking back an apply or undo that was interrupted.")
                 for file, why in take_back(journal).left_alone:
                     note(f"{file}: {why}")
-        plan = _plan(run, settings)
+        plan = make_plan(run, settings)
         intent = prepare(plan, next_folder(home))
         if intent.changes:
             carry_out(intent)
@@ -76,18 +77,6 @@ def _home(run: Run, source: Path) -> Path:
         if sum(map(os.path.isdir, classes)) > 1:
             return home_beside(source.parent)
     return home_beside(source)
-
-
-def _plan(run: Run, settings: ApplySettings) -> Plan:
-    source = dataset_of(run)
-    journals = read_journals(source)
-    if not all(journal.done for journal in journals):
-        raise InputError(
-            f"An apply or undo on {source} is under way or was interrupted. Run labelfix undo, "
-            "or the apply --in-place again."
-        )
-    folders = [source if source.is_dir() else source.parent, *(j.folder for j in journals)]
-    return make_plan(run, settings, [change for f in folders for change in read_changes(f)])
 
 
 def _result(

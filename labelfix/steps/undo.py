@@ -8,6 +8,7 @@ from typing import Any
 
 from labelfix.applying.in_place import Restoration, take_back
 from labelfix.applying.present import dataset_of
+from labelfix.data.walking import CHANGES
 from labelfix.errors import InputError
 from labelfix.runs.changes import read_changes
 from labelfix.runs.journal import homes_of, locked, read_journals
@@ -31,7 +32,8 @@ def undo(settings: UndoSettings) -> Undone:
         raise InputError(f"{source} does not exist. Give the dataset that was changed, or its run.")
     source = _changed(source)
     journals = read_journals(source)
-    counts = Counter(change.action for j in journals[-1:] for change in read_changes(j.folder))
+    changes = read_changes(journals[-1].folder / CHANGES) if journals else []
+    counts = Counter(change.action for change in changes)
     restoration = Restoration()
     if not settings.dry_run:
         for home in filter(Path.is_dir, homes_of(source)):

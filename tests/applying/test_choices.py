@@ -127,13 +127,39 @@ def test_dropping_one_copy_does_not_drop_the_other_next_time(tmp_path, in_place)
     data = write_images(tmp_path / "data", "cat/a.png", "dog/b.png")
     shutil.copy(data / "cat/a.png", data / "cat/a copy.png")
     decisions = decide(tmp_path / "d.csv", ("cat/a copy.png", None, read_dataset(data).hashes[0]))
-    for turn in "12":
+    for turn in "123":
         run = make_run(data, tmp_path / f"run{turn}", {})
         data = data if in_place else tmp_path / f"out{turn}"
         where = ["--in-place"] if in_place else ["--to", data]
         summary = succeed("apply", run, *where, "--decisions", decisions)
         assert images(data) == ["cat/a.png", "dog/b.png"]
-    assert "dropped already" in summary["left_alone"][0]["reason"]
+    assert summary["unmatched_decisions"][0]["path"] == "cat/a copy.png"
+
+
+def test_applying_twice_keeps_a_copy_that_moved(tmp_path):
+    data = write_images(tmp_path / "data", "cat/1.png", "dog/2.png", "fox/1.png")
+    shutil.copy(data / "cat/1.png", data / "fox/1.png")
+    run = make_run(data, tmp_path / "run", {})
+    decisions = decide(tmp_path / "d.csv", ("cat/1.png", None), ("fox/1.png", "dog"))
+    for _ in range(2):
+        summary = succeed("apply", run, "--in-place", "--decisions", decisions)
+        assert images(data) == ["dog/1.png", "dog/2.png"]
+    assert (summary["already_done"], summary["left_alone"]) == (2, [])
+
+
+def test_an_image_that_takes_the_name_of_a_dropped_one_stays(tmp_path):
+    data = write_images(tmp_path / "data", "cat/1.png", "dog/1.png", "dog/2.png")
+    decisions = decide(tmp_path / "d.csv", ("cat/1.png", None, read_dataset(data).hashes[0]))
+    for turn, verdicts in enumerate([{}, {"dog/1.png": relabel("cat")}, {}]):
+        run = make_run(data, tmp_path / f"run{turn}", verdicts)
+        succeed("apply", run, "--in-place", "--decisions", decisions)
+    assert images(data) == ["cat/1.png", "dog/2.png"]
+
+
+def test_a_copy_does_not_replace_the_working_directory(run, tmp_path, monkeypatch):
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    assert "Name a folder inside it" in labelfix("apply", run, "--to", ".").err
 
 
 def test_a_file_that_changed_since_the_run_is_left_alone_and_reported(run, tmp_path):

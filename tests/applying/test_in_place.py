@@ -108,6 +108,26 @@ def test_no_link_is_broken(data, tmp_path):
     assert snapshot(data.parent) == before
 
 
+def test_a_dropped_row_leaves_its_image_where_a_link_needs_it(tmp_path):
+    data = write_images(tmp_path / "data", "a.png")
+    (data / "link.png").symlink_to("a.png")
+    (data / "metadata.csv").write_text("file_name,label\na.png,cat\nlink.png,dog\n")
+    run = make_run(data, tmp_path / "run", {"a.png": {"decision": "drop"}})
+    assert succeed("apply", run, "--in-place")["dropped"] == 1
+    assert (data / "link.png").read_bytes() == picture("a.png")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="file names are Unicode on other systems")
+def test_an_ascii_locale_gives_the_same_result(data, tmp_path):
+    write_images(data, "café/c.png")
+    verdicts = {"cat/a.png": relabel("猫"), "café/c.png": relabel("dog")}
+    run = make_run(data, tmp_path / "run", verdicts)
+    bare = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": "ascii"}
+    words = [sys.executable, "-m", "labelfix", "apply", run, "--in-place"]
+    assert b"\\u732b" in subprocess.check_output(words, env=os.environ | bare)
+    assert images(data) == ["cat/b.png", "dog/a.png", "dog/c.png", "猫/a.png"]
+
+
 def test_a_failure_half_way_is_taken_back(data, run, monkeypatch):
     def refuse_one(path, target, rename=Path.rename):
         if path.name == "b.png":
