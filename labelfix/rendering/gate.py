@@ -105,8 +105,8 @@ def _remarks(summary: Summary) -> list[str]:
     # The whole dataset's rate is said once: here, unless a check has judged it.
     judged = gate["new_rows"] is None and any(c["name"] == "error rate" for c in gate["checks"])
     if not judged and gate["status"] != "undecided":
-        rate, interval = wording.percent(summary["estimated_error_rate"]), wording.interval(summary)
-        remarks.append(f"In the whole dataset an estimated {rate} are wrong ({interval}).")
+        rate, interval = wording.estimate(summary)
+        remarks.append(f"Estimated wrong labels in the whole dataset: {rate} ({interval}).")
     return remarks
 
 

@@ -29,8 +29,8 @@ def print_run(run: Run, top: int = WORST_ROWS, page: Path | None = None) -> None
     rows = counted(summary["rows"], "row")
     classes = counted(len(summary["classes"]), "class", "classes")
     print_line(text(wording.nearby(summary["data"]), "bold"), f": {rows} in {classes}")
-    rate = text(percent(summary["estimated_error_rate"]), "bold")
-    print_line("Estimated wrong labels: ", rate, f" ({wording.interval(summary)})")
+    rate, interval = wording.estimate(summary)
+    print_line("Estimated wrong labels: ", text(rate, "bold"), f" ({interval})")
     print_line("Trust: ", text(trust.grade, f"bold {COLOURS[trust.grade]}"), f". {trust.text}")
 
     _print_counts(summary)

@@ -55,8 +55,12 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def interval(summary: Mapping[str, Any]) -> str:
-    return " to ".join(map(percent, summary["estimated_error_interval"]))
+def estimate(summary: Mapping[str, Any]) -> tuple[str, str]:
+    """Return the share of wrong labels, and its interval or the reason that there is none."""
+    if all(entry["estimated_error_rate"] is None for entry in summary["per_class"]):
+        return "unknown", "no label could be checked"
+    interval = " to ".join(map(percent, summary["estimated_error_interval"]))
+    return percent(summary["estimated_error_rate"]), interval
 
 
 def nearby(path: str | Path) -> str:

@@ -1,4 +1,4 @@
-// A person's decisions: kept in the browser, undoSteps in order, and exported as a decisions file.
+// A person's decisions: kept in the browser, undone in order, and exported as a decisions file.
 
 const content = JSON.parse(document.getElementById("content").textContent);
 const STORAGE_KEY = `labelfix:1:${content.key}`;
