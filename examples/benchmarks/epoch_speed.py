@@ -13,9 +13,10 @@ from torchvision import transforms
 from labelfix.data.dataset import Dataset
 from labelfix.data.images import open_image
 from labelfix.features.devices import cores
-from labelfix.methods.dulc.networks import PREACT, Architecture, build
+from labelfix.methods.dulc.networks import Architecture, build
 from labelfix.methods.dulc.objective import Dulc, Examples, Recipe
 from labelfix.training.augmentation import Views
+from labelfix.training.encoders import PREACT
 from labelfix.training.loop import train
 from labelfix.training.pixels import Pixels
 from labelfix.training.plan import Plan

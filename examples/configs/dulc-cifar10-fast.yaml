@@ -1,6 +1,6 @@
 # DULC on CIFAR-10 in minutes on a large GPU. Beside dulc-cifar10.yaml: larger batches, an average
 # of the weights, and no contrastive loss, whose two extra views triple the work.
-# --epochs alone changes the length: the decay follows it. --no-compile skips torch.compile.
+# --epochs alone changes the length: the decay follows it.
 from_scratch: true
 backbone: preact_resnet18
 width: 64
@@ -17,4 +17,3 @@ average_decay: 0.995
 temperature: 0.65  # milder, for a shorter schedule; at 80% noise and over, use 0.5
 mixup: 4
 contrastive_weight: 0
-compile: true

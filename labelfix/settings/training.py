@@ -26,5 +26,5 @@ class TrainingSettings(RunSettings):
     precision: Literal["bfloat16", "float32"] | None = option(
         None, "Training's arithmetic. By default bfloat16 where it is faster."
     )
-    compile: bool | None = option(None, "Use torch.compile. By default, for long runs on a GPU.")
+    compile: bool | None = option(None, "Use torch.compile. By default off.")
     resume: bool = option(False, "Go on from the checkpoint of a stopped --out.", saved=False)

@@ -1,169 +1,26 @@
-"""precorrect, and the parts of it that train-dld shares."""
+"""precorrect: the first stage of DLD, as a run of its own."""
 
-import hashlib
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, TypeVar
-
-import numpy as np
-
-from labelfix.data.dataset import Dataset
-from labelfix.errors import InputError
-from labelfix.features.neighbours import Neighbours, nearest
-from labelfix.features.vectors import Features
-from labelfix.methods import precorrection
-from labelfix.methods.precorrection import PARTITIONS, Targets, Votes
-from labelfix.methods.top_classes import TopClasses
-from labelfix.progress import note
-from labelfix.runs.run import Run, is_run, read_run
+from labelfix.runs.run import Run
 from labelfix.runs.staging import staged
 from labelfix.runs.targets import write_targets
-from labelfix.settings.common import BackboneSettings
 from labelfix.settings.dld import PrecorrectSettings
 from labelfix.settings.fields import step
-from labelfix.steps.inputs import load_dataset, load_features
-from labelfix.steps.judging import finish, judge, probe, require_classes, study
-from labelfix.verdicts.labels import Labels
-from labelfix.verdicts.study import Study
-
-NEIGHBOURS = 50
-"""K"""
-CHOICES = ("neighbours", "metric", "targets")
-EXTRACTION = ("backbone", "weights", "image_size", "runtime")
-
-S = TypeVar("S", bound=PrecorrectSettings)
+from labelfix.steps import precorrecting as pre
+from labelfix.steps.inputs import load_dataset
+from labelfix.steps.judging import finish, judge, study
 
 
 @step(PrecorrectSettings)
 def precorrect(settings: PrecorrectSettings) -> Run:
     """Sort the rows into clean, noisy and hard, give each its targets, and write a run."""
     with staged(settings.out, "precorrect") as stage:
-        settings = inherited(settings)
+        settings = pre.inherited(settings)
         dataset = load_dataset(settings)
-        views = load_views(dataset, settings)
+        views = pre.load_views(dataset, settings)
         studied = study(dataset, views.plain, settings, views.unreadable)
-        settings = with_defaults(settings, studied.labels)
-        votes = gather_votes(studied, views, settings)
-        targets = make_targets(studied, votes, settings)
-        write_targets(stage.folder, targets, origin(studied.labels, settings))
-        columns, summary = describe(targets, studied.labels, views)
+        settings = pre.with_defaults(settings, studied.labels)
+        votes = pre.gather_votes(studied, views, settings)
+        targets = pre.make_targets(studied, votes, settings)
+        write_targets(stage.folder, targets, pre.origin(studied.labels, settings))
+        columns, summary = pre.describe(targets, studied.labels, views)
         return finish(stage, studied, judge(studied, votes.evidence()), settings, columns, summary)
-
-
-def inherited(settings: S) -> S:
-    """Where DATA is a run, fill what was left unsaid with that run's features and choices."""
-    if not is_run(Path(settings.data)):
-        return settings
-    run = read_run(Path(settings.data))
-    names = [name for name in CHOICES if not getattr(settings, name)]
-    defaults = BackboneSettings()
-    untouched = all(getattr(settings, name) == getattr(defaults, name) for name in EXTRACTION)
-    has_features = run.summary.get("extractor") or run.settings.get("features")
-    if has_features and untouched and not settings.features:
-        names += [
-            "features",
-            *EXTRACTION,
-            *([] if settings.strong_features else ["strong_features"]),
-        ]
-    return replace(settings, **{name: run.settings[name] for name in names if name in run.settings})
-
-
-def with_defaults(settings: S, labels: Labels) -> S:
-    """A vote of more neighbours than a typical class has rows would be won by other classes."""
-    sizes = np.bincount(labels.given[labels.trainable])
-    typical = int(np.median(sizes[sizes > 0]))
-    return replace(
-        settings,
-        neighbours=settings.neighbours or min(NEIGHBOURS, max(1, typical - 1)),
-        metric=settings.metric or "cosine",
-        targets=settings.targets or "posterior",
-    )
-
-
-@dataclass(frozen=True)
-class FeatureViews:
-    plain: Features
-    weak: np.ndarray
-    """(rows, dimensions)"""
-    strong: np.ndarray
-    """(rows, dimensions)"""
-    unreadable: dict[int, str]
-    source: str
-    """Of the strong view: images, file or features."""
-
-
-def load_views(dataset: Dataset, settings: PrecorrectSettings) -> FeatureViews:
-    require_classes(dataset)
-    if settings.strong_features and not settings.features:
-        raise InputError("--strong-features needs --features, which holds the weak view.")
-    plain = load_features(dataset, settings, settings.features)
-    if settings.features and not settings.strong_features:
-        note("No --strong-features, so the second view is made in feature space.")
-        strong_vectors = precorrection.perturbed(plain.vectors, settings.seed)
-        return FeatureViews(plain, plain.vectors, strong_vectors, {}, "features")
-    weak = plain if settings.features else load_features(dataset, settings, None, "weak")
-    strong = load_features(dataset, settings, settings.strong_features, "strong")
-    backbones = {view.extractor.backbone for view in (weak, strong) if view.extractor}
-    if weak.vectors.shape != strong.vectors.shape or len(backbones) > 1:
-        raise InputError(
-            f"{settings.strong_features} and {settings.features} are not from one backbone. "
-            "Make the first like the second, with extract-features --view strong."
-        )
-    source = "file" if settings.features else "images"
-    unreadable = {**weak.unreadable, **strong.unreadable}
-    return FeatureViews(plain, weak.vectors, strong.vectors, unreadable, source)
-
-
-def gather_votes(studied: Study, views: FeatureViews, settings: PrecorrectSettings) -> Votes:
-    labels, k, metric = studied.labels, settings.neighbours, settings.metric
-    assert k and metric
-
-    def search(vectors: np.ndarray) -> Neighbours:
-        known = studied.neighbours
-        if vectors is views.plain.vectors and metric == "cosine" and k <= known.rows.shape[1]:
-            return Neighbours(known.rows[:, :k], known.distances[:, :k])
-        among, families = labels.trainable, labels.families
-        centred = vectors - studied.centre
-        return nearest(
-            centred, k, among=among, families=families, metric=metric, device=studied.device
-        )
-
-    return Votes(search(views.weak), search(views.strong), labels)
-
-
-def make_targets(studied: Study, votes: Votes, settings: PrecorrectSettings) -> Targets:
-    if settings.targets == "vote":
-        return precorrection.precorrect(votes, None, settings.seed)
-    judgement, _ = probe(studied)
-    posterior = TopClasses.of(judgement.posterior, judgement.candidates)
-    as_given = TopClasses.one_hot(studied.labels.given, posterior.classes.shape[1])
-    posterior = posterior.with_rows(judgement.verdicts == "unchecked", as_given)
-    return precorrection.precorrect(votes, posterior, settings.seed)
-
-
-def origin(labels: Labels, settings: PrecorrectSettings) -> dict[str, Any]:
-    """Return what stored targets must share with a later command to serve it."""
-    rows = np.stack([labels.given, labels.readable, labels.held_out, labels.decided])
-    digest = hashlib.sha256(ascii(labels.classes).encode() + rows.astype("<i4").tobytes())
-    return {"labels": digest.hexdigest()} | {name: getattr(settings, name) for name in CHOICES}
-
-
-def describe(
-    targets: Targets, labels: Labels, views: FeatureViews
-) -> tuple[dict[str, list[str]], dict[str, Any]]:
-    """Return the method's columns and its entries for the summary."""
-
-    def named(indices: np.ndarray, names: list[str]) -> list[str]:
-        return [names[index] if index >= 0 else "" for index in indices.tolist()]
-
-    columns = {
-        "partition": named(targets.partition, list(PARTITIONS)),
-        "vote": named(targets.vote, labels.classes),
-        "target": named(targets.label.best, labels.classes),
-    }
-    summary = {
-        "partition": {name: columns["partition"].count(name) for name in PARTITIONS},
-        "hard_share": round(targets.hard_share(labels.trainable), 6),
-        "second_view": views.source,
-    }
-    return columns, summary

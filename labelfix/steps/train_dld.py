@@ -1,3 +1,5 @@
+"""train-dld: a diffusion model that learns from pre-corrected labels."""
+
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -18,10 +20,11 @@ from labelfix.runs.run import Run, is_run, read_run
 from labelfix.runs.targets import TARGETS, read_targets, write_targets
 from labelfix.settings.dld import TrainDldSettings
 from labelfix.settings.fields import flag, step
-from labelfix.steps import precorrect as pre
+from labelfix.steps import precorrecting as pre
+from labelfix.steps.evaluation import load_test
 from labelfix.steps.inputs import load_dataset
 from labelfix.steps.judging import finish, judge, study
-from labelfix.steps.training import Session, load_test, training, training_summary
+from labelfix.steps.training import Session, training, training_summary
 from labelfix.training.loop import Evaluate
 from labelfix.training.plan import Plan
 from labelfix.verdicts.evidence import Evidence

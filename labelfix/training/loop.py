@@ -1,42 +1,28 @@
 """The one training loop. A method supplies a Task and a Plan."""
 
 import copy
-import json
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from labelfix.atomic import replacing
 from labelfix.errors import InputError
 from labelfix.progress import note, progress
-from labelfix.training import checkpoints, ranks
+from labelfix.training import ranks
+from labelfix.training.keeping import Keeper, Storage
 from labelfix.training.plan import Plan
 from labelfix.training.task import Task
 
-SAVING_SHARE = 0.02
-"""The share of the time that may go to writing checkpoints."""
 LONG_RUN_SECONDS = 30
 
 Evaluate = Callable[[nn.Module], Mapping[str, float]]
-
-
-@dataclass(frozen=True)
-class Storage:
-    """Where a training is kept. Only the first rank touches the files."""
-
-    checkpoint: Path
-    log: Path | None
-    identity: Mapping[str, Any]
-    resume: bool
 
 
 @dataclass(frozen=True)
@@ -60,14 +46,14 @@ def train(
     Whatever stops the run, the last whole epoch is saved.
     """
     trainer = _Trainer(task, plan, seed)
-    keeper = _Keeper(trainer, storage)
-    log = keeper.resume()
+    keeper = Keeper(trainer.modules, trainer.optimizer, storage)
+    log = keeper.resume(plan.epochs)
     first = len(log)
-    images = trainer.steps * trainer.batch * ranks.count()
+    rows = trainer.steps * trainer.batch * ranks.count()
     with (
         keeper.saving(),
         _tuned(plan),
-        progress(title, (plan.epochs - first) * images, "rows") as advance,
+        progress(title, (plan.epochs - first) * rows, "rows") as advance,
     ):
         for epoch in range(first, plan.epochs):
             start = time.monotonic()
@@ -113,11 +99,7 @@ class _Trainer:
         self.batch = max(2, min(plan.batch_size, task.rows) // ranks.count())
         self.steps = task.rows // (self.batch * ranks.count())
         self.optimizer = plan.make_optimizer(task.parameter_groups())
-        self.loss: Callable[..., Tensor] = task
-        if ranks.count() > 1:
-            self.loss = nn.parallel.DistributedDataParallel(
-                task, broadcast_buffers=False, find_unused_parameters=True
-            )
+        self.loss: Callable[..., Tensor] = ranks.sharing_gradients(task)
         if plan.compile:
             self.loss = torch.compile(self.loss, dynamic=False)
         self.result = task.network
@@ -169,55 +151,3 @@ class _Trainer:
 
 def _floats(network: nn.Module) -> list[Tensor]:
     return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
-
-
-class _Keeper:
-    """Holds the last whole epoch in memory, and writes it as often as is cheap."""
-
-    def __init__(self, trainer: _Trainer, storage: Storage | None) -> None:
-        self.trainer, self.storage = trainer, storage
-        self.unsaved: checkpoints.Checkpoint | None = None
-        self.next_save = 0.0
-
-    def resume(self) -> list[dict[str, Any]]:
-        """Restore the checkpoint, if one is wanted and there, and return its log."""
-        storage, trainer = self.storage, self.trainer
-        if not (storage and storage.resume):
-            return []
-        file = storage.checkpoint
-        found = ranks.rank() == 0 and file.exists()
-        content = ranks.bytes_from_first(file.read_bytes() if found else b"", trainer.device)
-        if not (found or content):
-            return []
-        checkpoint = checkpoints.parse(content, file, storage.identity)
-        checkpoints.restore(checkpoint.tensors, file, trainer.modules, trainer.optimizer)
-        note(f"Resuming after epoch {len(checkpoint.log)} of {trainer.plan.epochs}.")
-        self._write_log(checkpoint.log)
-        return checkpoint.log
-
-    def keep(self, log: list[dict[str, Any]]) -> None:
-        if self.storage and ranks.rank() == 0:
-            tensors = checkpoints.capture(self.trainer.modules, self.trainer.optimizer)
-            self.unsaved = checkpoints.Checkpoint(self.storage.identity, list(log), tensors)
-            if time.monotonic() >= self.next_save:
-                self._save()
-
-    @contextmanager
-    def saving(self) -> Iterator[None]:
-        try:
-            yield
-        finally:
-            self._save()
-
-    def _save(self) -> None:
-        if self.storage and self.unsaved:
-            start = time.monotonic()
-            self.unsaved.write(self.storage.checkpoint)
-            self._write_log(self.unsaved.log)
-            self.unsaved = None
-            self.next_save = start + (time.monotonic() - start) / SAVING_SHARE
-
-    def _write_log(self, log: list[dict[str, Any]]) -> None:
-        if self.storage and self.storage.log and ranks.rank() == 0:
-            with replacing(self.storage.log) as temporary:
-                temporary.write_text("".join(json.dumps(entry) + "\n" for entry in log))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import torch
 from PIL import Image, ImageOps
-from torch import Tensor, nn
+from torch import Tensor
 from torch.utils.data import DataLoader
 
 from labelfix.data.images import UnreadableImage, open_image
@@ -41,7 +41,7 @@ class Pixels:
         self._images = torch.empty(shape, dtype=torch.uint8, device=device) if resident else None
         start = 0
         with progress("Reading images", len(files), "images") as advance:
-            for images, failures in self._read(torch.arange(len(files))):
+            for images, failures in self._load(torch.arange(len(files)).split(FILES_PER_JOB), 0):
                 if self._images is not None:
                     self._images[start : start + len(images)] = images
                 self.unreadable |= failures
@@ -54,8 +54,7 @@ class Pixels:
     def batches(self, rows: Tensor, size: int, views: Sequence[View]) -> Iterator[Sequence[Tensor]]:
         """Yield a (size, 3, side, side) uint8 tensor on the device for each of `views`.
 
-        `rows` is (count,) on the CPU; the last batch may be short. Pass the tensors through
-        `Normalise`. In `Task.batches`: `pixels.batches(rows.flatten(), rows.shape[1], ["weak"])`.
+        `rows` is (count,) on the CPU; the last batch may be short.
         """
         budget = GPU_CHUNK_BYTES if self.device.type == "cuda" else CPU_CHUNK_BYTES
         chunk = size * max(1, budget // (size * 3 * self.views.stored**2))
@@ -73,9 +72,6 @@ class Pixels:
         loaded = iter(self._load([job for some in jobs for job in some], len(jobs[0])))
         for some in jobs:
             yield torch.cat([next(loaded)[0].to(self.device, non_blocking=True) for _ in some])
-
-    def _read(self, rows: Tensor) -> Iterable[tuple[Tensor, dict[int, str]]]:
-        return self._load(rows.split(FILES_PER_JOB) if len(rows) else (), 0)
 
     def _load(self, jobs: Sequence[Tensor], ahead: int) -> Iterable[tuple[Tensor, dict[int, str]]]:
         """Decode in worker processes, which keep at least `ahead` jobs ready."""
@@ -114,23 +110,3 @@ class _Squares(torch.utils.data.Dataset):
             square = ImageOps.fit(image, (self.side, self.side), Image.Resampling.BICUBIC)
             images[place] = np.asarray(square).transpose(2, 0, 1)
         return torch.from_numpy(images), failures
-
-
-class Normalise(nn.Module):
-    """A network's first layer: values from 0 to 255 in, standardised channels-last floats out."""
-
-    mean: Tensor
-    deviation: Tensor
-
-    def __init__(
-        self,
-        mean: Sequence[float] = (0.485, 0.456, 0.406),
-        deviation: Sequence[float] = (0.229, 0.224, 0.225),
-    ) -> None:
-        super().__init__()
-        self.register_buffer("mean", 255 * torch.tensor(mean).view(3, 1, 1))
-        self.register_buffer("deviation", 255 * torch.tensor(deviation).view(3, 1, 1))
-
-    def forward(self, images: Tensor) -> Tensor:
-        images = (images.float() - self.mean) / self.deviation
-        return images.contiguous(memory_format=torch.channels_last)

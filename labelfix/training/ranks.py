@@ -1,5 +1,6 @@
 """The processes that torchrun starts. Without torchrun there is one, and these do nothing."""
 
+import inspect
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +8,8 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 
 def rank() -> int:
@@ -40,6 +42,17 @@ def joined(device: torch.device) -> Iterator[torch.device]:
 def leave() -> None:
     if _joined():
         dist.destroy_process_group()
+
+
+def sharing_gradients(module: nn.Module) -> nn.Module:
+    """Average the gradients over the ranks. Every step must use the same parameters."""
+    if not _joined():
+        return module
+    # Buffers can be as large as the dataset, so they do not travel at each step. Newer releases
+    # of torch have renamed the switch.
+    renamed = "forward_sync_buffers" in inspect.signature(DistributedDataParallel).parameters
+    buffers: dict[str, Any] = {"forward_sync_buffers" if renamed else "broadcast_buffers": False}
+    return DistributedDataParallel(module, static_graph=True, **buffers)
 
 
 def total(tensor: Tensor) -> Tensor:

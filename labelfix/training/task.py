@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 
 class Task(nn.Module):
-    """A network, its data and its loss. Subclass it and write `forward`.
+    """A network, its data and its loss. Subclass it and write `batches` and `forward`.
 
     - Build it on `Session.device`. Keep data in plain attributes: parameters and buffers go
       into checkpoints, so use a buffer only for what must outlive an epoch.
@@ -36,10 +36,9 @@ class Task(nn.Module):
     def batches(self, rows: Tensor) -> Iterable[Sequence[Any]]:
         """Turn this rank's (steps, batch) row numbers, on the CPU, into arguments of `forward`.
 
-        It runs outside autocast and torch.compile. By default the one argument is the (batch,)
-        row numbers, on the device.
+        It runs outside autocast and torch.compile.
         """
-        return ((batch,) for batch in rows.to(next(self.parameters()).device))
+        raise NotImplementedError
 
     def forward(self, *batch: Any) -> Tensor:
         """Return one batch's mean loss. It runs under autocast."""

@@ -48,7 +48,7 @@ def test_the_head_corrects_wrong_labels_and_gives_them_high_weights(tmp_path):
 def test_a_head_that_memorises_is_still_judged_by_rows_it_never_saw(tmp_path):
     table, features = write_blobs(tmp_path, rows=150, noise=0.2)
     options = ["--cross-entropy", "--epochs", 40, "--learning-rate", 0.01, "--batch-size", 50]
-    with mock.patch("labelfix.steps.train_dulc.believe", wraps=believe) as spy:
+    with mock.patch("labelfix.steps.dulc_judging.believe", wraps=believe) as spy:
         run = train(table, "--features", features, *options, out=tmp_path / "run")
     remembered = [row["label"] for row in predicted(run, table, "--features", features)]
     assert remembered == run.rows["given_label"]

@@ -144,5 +144,6 @@ def test_two_processes_write_one_run_and_one_answer(command, tmp_path):
         timeout=300,
     )
     assert done.returncode == 0, done.stderr
+    assert "Warning" not in done.stderr
     assert json.loads(done.stdout)["test_accuracy"] == 1
     assert len(read_rows(tmp_path / "run" / "labels.csv")) == 120

@@ -8,9 +8,8 @@ from torch import Tensor, nn
 from labelfix.methods.dld.objective import Denoise
 from labelfix.methods.dld.sampler import sample
 from labelfix.methods.dld.schedule import direction_share, noise_scale
-from labelfix.methods.dulc.networks import Architecture, build
+from labelfix.training.encoders import build_encoder
 
-PREACT_WIDTH = 64
 SOFTNESS = 0.05
 """Caps the trust in y_t near t = 0, where a soft y0 would otherwise be rounded to one class."""
 
@@ -61,7 +60,10 @@ class Diffusion(nn.Module):
         self.design = design
         self.register_buffer("centre", torch.zeros(design.dimensions))
         self.register_buffer("spread", torch.ones(()))
-        self.encoder, extra = _encoder(design, pretrained) if design.encoder else (None, 0)
+        self.encoder, extra = None, 0
+        if design.encoder:
+            body, extra = build_encoder(design.encoder, design.encoder_size, pretrained=pretrained)
+            self.encoder = nn.Sequential(body, nn.LayerNorm(extra))
         shape = (design.dimensions + extra, design.width, design.classes)
         self.direction, self.noise = LabelEstimator(*shape), LabelEstimator(*shape)
         """θ1 and θ2"""
@@ -88,13 +90,3 @@ class Diffusion(nn.Module):
         zeros = torch.zeros(len(features), self.design.classes, device=features.device)
         denoise = self.given(features, images)
         return sample(denoise, zeros, zeros, self.design.sampling_steps).clamp(0, 1)
-
-
-def _encoder(design: Design, pretrained: bool) -> tuple[nn.Module, int]:
-    """Return a network from pixels to standardised features, and how many it gives."""
-    name, size = str(design.encoder), design.encoder_size
-    built = build(
-        Architecture("pixels", PREACT_WIDTH, backbone=name, image_size=size), 1, pretrained
-    )
-    outputs = built.classifier.in_features
-    return nn.Sequential(built.body, nn.LayerNorm(outputs)), outputs

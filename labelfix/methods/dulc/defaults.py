@@ -6,15 +6,13 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from labelfix.methods.dulc.networks import PREACT, Architecture
+from labelfix.methods.dulc.networks import Architecture
 from labelfix.methods.dulc.objective import Recipe
 from labelfix.settings.common import DEFAULT_BACKBONE
 from labelfix.settings.train_dulc import DulcSettings
 from labelfix.training.augmentation import SMALL_SIDE
+from labelfix.training.encoders import PREACT, PREACT_WIDTH
 from labelfix.training.plan import Plan, fastest_precision, with_given
-
-ROWS_WORTH_COMPILING = 4_000_000
-"""Rows times epochs. Compiling takes about a minute."""
 
 
 def head_architecture(settings: DulcSettings, dimensions: int) -> Architecture:
@@ -30,7 +28,7 @@ def pixel_architecture(settings: DulcSettings, side: int, device: torch.device) 
     else:
         size = settings.image_size or (112 if slow else 224)
         backbone = settings.backbone or DEFAULT_BACKBONE
-    width = settings.width or (16 if slow else 64)
+    width = settings.width or (PREACT_WIDTH // 4 if slow else PREACT_WIDTH)
     return Architecture("pixels", width, backbone=backbone, image_size=size)
 
 
@@ -97,7 +95,6 @@ def _from_scratch(
         weight_decay=5e-4,
         average_decay=0.995,
         precision=fastest_precision(device),
-        compile=device.type == "cuda" and rows * epochs >= ROWS_WORTH_COMPILING,
     )
     warmup = min(30, math.ceil(epochs / 2))
     if slow:  # a small network that is corrected early or sharply locks in its own mistakes

@@ -14,10 +14,9 @@ from labelfix.runs.models import Model
 from labelfix.training.pixels import Pixels
 
 CENTRE = "centre"
-CPU = torch.device("cpu")
 
 
-def as_model(
+def to_model(
     network: torch.nn.Module,
     architecture: Architecture,
     classes: list[str],
@@ -30,14 +29,14 @@ def as_model(
     return Model("dulc", classes, extractor, asdict(architecture), tensors)
 
 
-def probabilities(model: Model, vectors: np.ndarray, device: torch.device = CPU) -> np.ndarray:
+def probabilities(model: Model, vectors: np.ndarray, device: torch.device) -> np.ndarray:
     """Return a head's (rows, classes) probabilities for (rows, dimensions) features."""
     network, _ = _load(model)
     return _run(network, Vectors(vectors, model.tensors[CENTRE], device))
 
 
 def image_probabilities(
-    model: Model, files: Sequence[str], device: torch.device = CPU
+    model: Model, files: Sequence[str], device: torch.device
 ) -> tuple[np.ndarray, dict[int, str]]:
     """Return a pixel model's (rows, classes) probabilities, and why any row was unreadable."""
     network, architecture = _load(model)
@@ -52,9 +51,7 @@ def _load(model: Model) -> tuple[Network, Architecture]:
         weights = {k: torch.tensor(v) for k, v in model.tensors.items() if k != CENTRE}
         network.load_state_dict(weights)
     except (TypeError, RuntimeError) as error:
-        raise InputError(
-            "The run's model does not fit its own description. Train again."
-        ) from error
+        raise InputError("The run's model does not fit its description. Train again.") from error
     return network.eval(), architecture
 
 

@@ -1,0 +1,96 @@
+"""What train-dulc learns from and is tested on: features, or pixels."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from labelfix.data.images import UnreadableImage, open_image
+from labelfix.methods.dulc import defaults
+from labelfix.methods.dulc.model import to_model
+from labelfix.methods.dulc.networks import Architecture
+from labelfix.methods.dulc.sources import Source, Vectors, outputs
+from labelfix.runs.models import Model
+from labelfix.settings.train_dulc import DulcSettings
+from labelfix.steps.evaluation import TestSet, load_test
+from labelfix.steps.inputs import load_dataset, load_features
+from labelfix.steps.judging import require_classes, study
+from labelfix.training.augmentation import SMALL_SIDE, Views
+from labelfix.training.loop import Evaluate
+from labelfix.training.pixels import Pixels
+from labelfix.verdicts.study import Study
+
+IMAGES_MEASURED = 25
+FEATURES_IMAGE_SIZE = 224
+"""With --features, images are opened only to look for copies, at the size that clean uses."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    settings: DulcSettings
+    """With the architecture's choices filled in."""
+    study: Study
+    architecture: Architecture
+    source: Source
+    test: tuple[TestSet, Source] | None
+
+    def evaluate(self) -> Evaluate | None:
+        if not self.test:
+            return None
+        test, source = self.test
+        return lambda network: test.figures(outputs(network, source))
+
+    def model(self, network: nn.Module) -> Model:
+        classes, features = self.study.labels.classes, self.study.features
+        if not features:
+            return to_model(network, self.architecture, classes)
+        extractor = asdict(features.extractor) if features.extractor else None
+        return to_model(network, self.architecture, classes, extractor, self.study.centre)
+
+
+def load_inputs(settings: DulcSettings, device: torch.device) -> Inputs:
+    return (_features if settings.features else _pixels)(settings, device)
+
+
+def _features(settings: DulcSettings, device: torch.device) -> Inputs:
+    dataset = load_dataset(settings)
+    features = load_features(dataset, settings, settings.features)
+    architecture = defaults.head_architecture(settings, features.vectors.shape[1])
+    size = settings.image_size or FEATURES_IMAGE_SIZE
+    settings = replace(settings, width=architecture.width, image_size=size)
+    found = study(dataset, features, settings)
+    source = Vectors(features.vectors, found.centre, device, settings.dropout)
+    test, tested = load_test(settings, found), None
+    if test and test.vectors is not None:
+        tested = test, Vectors(test.vectors, found.centre, device)
+    return Inputs(settings, found, architecture, source, tested)
+
+
+def _pixels(settings: DulcSettings, device: torch.device) -> Inputs:
+    dataset = load_dataset(settings)
+    require_classes(dataset)
+    architecture = defaults.pixel_architecture(settings, _typical_side(dataset.files), device)
+    size = architecture.image_size
+    policy: Any = settings.policy or ("cifar10" if size <= SMALL_SIDE else "imagenet")
+    chosen: dict[str, Any] = {"backbone": architecture.backbone, "width": architecture.width}
+    settings = replace(settings, image_size=size, policy=policy, **chosen)
+    views = Views(size, policy, settings.flip)
+    source = Pixels(dataset.files, views, device)
+    found = study(dataset, None, settings, source.unreadable)
+    test, tested = load_test(settings, found), None
+    if test:
+        pixels = Pixels(test.dataset.files, views, device)
+        tested = test.without(pixels.unreadable), pixels
+    return Inputs(settings, found, architecture, source, tested)
+
+
+def _typical_side(files: Sequence[str]) -> int:
+    sides = []
+    for file in files[:: max(1, len(files) // IMAGES_MEASURED)]:
+        with suppress(UnreadableImage):
+            sides.append(min(open_image(file).size))
+    return int(np.median(sides or [SMALL_SIDE]))
