@@ -12,23 +12,28 @@ from torch import nn
 
 from labelfix.errors import InputError
 
+UNFIT = (SafetensorError, RuntimeError, KeyError, AssertionError, ValueError)
+"""What timm raises when a name, a size or a file does not suit the network."""
+
 
 def create_backbone(
     name: str, weights: str | Path | None, image_size: int, pretrained: bool = True
 ) -> nn.Module:
     """Return the timm model `name` without its classifier, for squares of `image_size`."""
     if ":" not in name and not timm.is_model(name):
-        raise InputError(f'timm has no model "{name}". See timm.list_models(pretrained=True).')
+        raise InputError(
+            f'timm has no model "{name}". Give a name from timm.list_models(pretrained=True), '
+            "or hf-hub:OWNER/NAME, or local-dir:FOLDER."
+        )
     options: dict[str, Any] = {"num_classes": 0, "pretrained": pretrained}
-    if weights and pretrained:
-        if Path(weights).suffix != ".safetensors" or not Path(weights).is_file():
-            raise InputError(
-                f"--weights {weights} is not a .safetensors file. Other formats can run code when "
-                "loaded, so convert them first with safetensors.torch.save_file."
-            )
-        options["pretrained_cfg_overlay"] = {"file": str(weights), "custom_load": False}
-    elif pretrained and (cached := _downloaded(name)):
-        options["pretrained_cfg_overlay"] = {"file": cached, "custom_load": False}
+    if weights and not (Path(weights).suffix == ".safetensors" and Path(weights).is_file()):
+        raise InputError(
+            f"--weights {weights} is not a .safetensors file. Other formats can run code when "
+            "loaded, so convert them first with safetensors.torch.save_file."
+        )
+    if pretrained and (file := weights or _downloaded(name)):
+        # The source of an hf-hub: or local-dir: name would win over the file.
+        options["pretrained_cfg_overlay"] = {"file": str(file), "source": "", "custom_load": False}
     for library in ("huggingface_hub", "timm"):
         logging.getLogger(library).setLevel(logging.ERROR)
     try:
@@ -36,15 +41,19 @@ def create_backbone(
             model = timm.create_model(name, img_size=image_size, **options)
         except TypeError:  # convolutional networks take any size, and no such argument
             model = timm.create_model(name, **options)
-    except (SafetensorError, RuntimeError, KeyError, AssertionError, ValueError) as error:
+        with torch.no_grad():  # many sizes that build do not run
+            model.eval()(torch.zeros(1, 3, image_size, image_size))
+    except Exception as error:  # timm and the hub's client raise many unrelated types
+        unfit = isinstance(error, UNFIT) and not isinstance(error, OSError)
+        if not (unfit or name.startswith("local-dir:")):
+            raise InputError(
+                f"Cannot download the weights of {name} ({type(error).__name__}). Check the "
+                "network, or fetch its model.safetensors from huggingface.co elsewhere and pass "
+                "--weights FILE."
+            ) from error
         cause = (str(error).strip().splitlines() or [repr(error)])[0]
         source = f"{weights} into " if weights else ""
         raise InputError(f"Cannot load {source}{name} at {image_size} px: {cause}") from error
-    except Exception as error:  # the hub's client raises many unrelated types
-        raise InputError(
-            f"Cannot download the weights of {name} ({type(error).__name__}). Check the network, "
-            "or fetch its model.safetensors from huggingface.co elsewhere and pass --weights FILE."
-        ) from error
     if weights and pretrained:
         _require_complete(model, name, weights)
     return model
@@ -64,10 +73,12 @@ def _require_complete(model: nn.Module, name: str, weights: str | Path) -> None:
 def _downloaded(name: str) -> str | None:
     """Find weights in the hub's cache. timm would ask the hub first, and wait for it offline."""
     try:
-        repository = timm.models.get_pretrained_cfg(name).hf_hub_id  # type: ignore[union-attr]
-    except (RuntimeError, AttributeError):  # not a registered name: loading will say so
+        config = timm.models.get_pretrained_cfg(name)
+    except RuntimeError:  # not a registered name: loading will say so
         return None
-    found = repository and try_to_load_from_cache(repository, "model.safetensors")
+    if not (config and config.hf_hub_id) or config.hf_hub_filename:
+        return None
+    found = try_to_load_from_cache(config.hf_hub_id, "model.safetensors")
     return found if isinstance(found, str) else None
 
 
