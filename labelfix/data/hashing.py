@@ -18,14 +18,11 @@ SETTLED_NS = 2 * 10**9
 
 def hash_file(file: str) -> str:
     """Return the digest, or nothing where the file cannot be read."""
-    digest = hashlib.sha256()
     try:
         with open(file, "rb", buffering=0) as stream:
-            while block := stream.read(1 << 16):
-                digest.update(block)
+            return hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError:
         return ""
-    return digest.hexdigest()
 
 
 def hash_files(files: Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 
 import PIL
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from labelfix.data.limits import MAX_PIXELS
 
@@ -27,6 +27,8 @@ _TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels"
 # Pillow's remarks on odd metadata name no file, and MAX_PIXELS replaces its warning on size.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+# Photoshop writes metadata beyond the megabyte for which Pillow would refuse the whole picture.
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
 
 
 class UnreadableImage(Exception):
@@ -56,7 +58,8 @@ def open_image(file: str, side: int | None = None) -> Image.Image:
     a large JPEG be decoded at a fraction of its size.
     """
     try:
-        with Image.open(file, formats=_formats()) as image:
+        # Given a name, Pillow maps a plain TIFF into memory, and scrambles one that lies sideways.
+        with open(file, "rb") as stream, Image.open(stream, formats=_formats()) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             if side:

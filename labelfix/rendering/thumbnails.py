@@ -1,6 +1,5 @@
 """Small pictures for the page, made once for each image content."""
 
-import hashlib
 import io
 import os
 from collections.abc import Mapping
@@ -9,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from PIL import Image
 
 from labelfix.cache import Store
+from labelfix.data.hashing import hash_file
 from labelfix.data.images import DECODER, UnreadableImage, open_image
 
 QUALITY = 70
@@ -38,12 +38,11 @@ def thumbnails(files: Mapping[str, str], side: int) -> dict[str, bytes]:
 
 
 def _draw(file: str, digest: str, side: int) -> bytes | None:
+    if hash_file(file) != digest:
+        return None
     try:
-        with open(file, "rb") as content:
-            if hashlib.file_digest(content, "sha256").hexdigest() != digest:
-                return None
         image = open_image(file, side * 3 // 4)  # a photo's shorter side, once it is shrunk
-    except (OSError, UnreadableImage):
+    except UnreadableImage:
         return None
     image.thumbnail((side, side), Image.Resampling.BILINEAR)
     buffer = io.BytesIO()

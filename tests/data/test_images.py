@@ -3,7 +3,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 from labelfix.data import images
 from labelfix.data.images import UnreadableImage, open_image
@@ -52,10 +52,22 @@ def test_exif_rotation_is_applied_once(tmp_path, name, orientation):
         assert difference(tmp_path / name, ImageOps.exif_transpose(stored)) < 1
 
 
+def test_a_grey_tiff_that_lies_sideways_is_not_scrambled(tmp_path):
+    GREY.save(tmp_path / "a.tiff", tiffinfo={0x0112: 6})
+    assert difference(tmp_path / "a.tiff", GREY.transpose(Image.Transpose.ROTATE_270)) == 0
+
+
 @pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
 def test_transparency_shows_white(tmp_path, mode):
     Image.new(mode, (4, 4)).save(tmp_path / "a.png", transparency=0 if mode == "P" else None)
     assert difference(tmp_path / "a.png", Image.new("RGB", (4, 4), "white")) == 0
+
+
+def test_large_or_damaged_metadata_does_not_cost_the_picture(tmp_path):
+    text = PngImagePlugin.PngInfo()
+    text.add_text("history", "x" * 3_000_000, zip=True)
+    COLOUR.save(tmp_path / "a.png", pnginfo=text, exif=b"Exif\0\0garbage")
+    assert difference(tmp_path / "a.png", COLOUR) == 0
 
 
 def test_an_animation_gives_its_first_frame(tmp_path):
