@@ -79,7 +79,9 @@ def _folder_name(label: str) -> str:
     except UnicodeEncodeError as error:
         raise InputError(f"This locale cannot spell {some([label])}. Set PYTHONUTF8=1.") from error
     if too_long or is_passed_over(label) or set(label) & set(_SEPARATORS):
-        raise InputError(f"The class {some([label])} cannot be a folder's name. Choose another.")
+        raise InputError(
+            f"The class {some([label])} cannot be a folder's name. Rename it in the decisions file."
+        )
     return label
 
 

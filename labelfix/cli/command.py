@@ -75,6 +75,8 @@ def _parameter(field: dataclasses.Field[Any]) -> inspect.Parameter:
     if field.default is dataclasses.MISSING:
         text += " Required."
     default = None if several or field.default is dataclasses.MISSING else field.default
+    if default is not None and kind in (int, float):
+        default = str(default)
     name = flag(field.name)
     if kind is bool and default is not False:
         name += f"/--no-{name[2:]}"
@@ -89,5 +91,5 @@ def _parameter(field: dataclasses.Field[Any]) -> inspect.Parameter:
         autocompletion=(lambda: list(choices)) if choices else None,
         show_default=default is not None and default is not False,
     )
-    plain: Any = str if choices else kind
+    plain: Any = kind if kind in (bool, Path) else str
     return _keyword(field.name, list[plain] if several else plain, option)

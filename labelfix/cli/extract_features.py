@@ -1,21 +1,23 @@
 from typing import Any
 
 from labelfix.cli.command import Command
-from labelfix.progress import printable
 from labelfix.settings.clean import ExtractFeaturesSettings
 
 MOST_LISTED = 5
 
 
-def _show(result: Any) -> None:
+def show(result: Any) -> None:
+    from labelfix.rendering.console import print_line, print_table
+    from labelfix.rendering.wording import counted, nearby
+
     summary = result.summary
-    lines = ["Wrote {rows:,} rows of {dimensions} features to {out}".format_map(summary)]
-    if unreadable := list(summary["unreadable"].items()):
-        lines.append(f"Unreadable, and marked so beside the features: {len(unreadable):,}")
-        lines += [f"  {path}: {why}" for path, why in unreadable[:MOST_LISTED]]
-    print(printable("\n".join(lines)))
+    rows, out = counted(summary["rows"], "row"), nearby(summary["out"])
+    print_line(f"Wrote {rows} of {summary['dimensions']} features to {out}")
+    unreadable = list(summary["unreadable"].items())
+    title = f"Unreadable, and marked so beside the features: {len(unreadable):,}"
+    print_table(title, ["Path", "Why"], unreadable[:MOST_LISTED])
 
 
 COMMAND = Command(
-    "extract-features", "Write a feature vector for each image.", ExtractFeaturesSettings, _show
+    "extract-features", "Write a feature vector for each image.", ExtractFeaturesSettings, show
 )

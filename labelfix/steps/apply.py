@@ -31,7 +31,7 @@ class Applied:
 def apply(settings: ApplySettings) -> Applied:
     """Relabel and drop rows, in a new folder (`to`) or `in_place` with a journal for undo."""
     if bool(settings.to) == settings.in_place and (settings.to or not settings.dry_run):
-        raise InputError("Give one of --to DIR, for a cleaned copy, and --in-place.")
+        raise InputError("Give either --to DIR, for a cleaned copy, or --in-place.")
     if settings.link and not settings.to:
         raise InputError("--link goes with --to.")
     if settings.only_decided and settings.min_confidence is not None:

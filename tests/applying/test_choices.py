@@ -176,8 +176,8 @@ def test_a_file_that_changed_since_the_run_is_left_alone_and_reported(run, tmp_p
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ([], "one of --to DIR"),
-        (["--to", "out", "--in-place"], "one of --to DIR"),
+        ([], "either --to DIR"),
+        (["--to", "out", "--in-place"], "either --to DIR"),
         (["--to", "run"], "overwrites nothing"),
         (["--to", "data/clean"], "inside the dataset"),
         (["--in-place", "--link"], "--link goes with --to"),

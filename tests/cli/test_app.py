@@ -23,6 +23,11 @@ def test_json_is_one_object_on_failure_too(command):
         assert result.json["error"]
 
 
+def test_a_bad_number_is_refused_in_the_words_of_a_config():
+    result = labelfix("check", "data", "--max-error-rate", "2%")
+    assert result.err == "Error: --max-error-rate must be a number, not '2%'.\n"
+
+
 def test_our_own_fault_exits_one(tmp_path):
     with mock.patch("labelfix.steps.clean.load_dataset", side_effect=ZeroDivisionError):
         assert labelfix("clean", tmp_path, "--out", tmp_path / "run").code == 1
