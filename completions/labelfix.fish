@@ -77,7 +77,7 @@ complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l backbone-rat
 complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l policy -x -a 'cifar10 imagenet' -d 'AutoAugment'"'"'s policy'
 complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l flip -d 'Mirror images at random'
 complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l no-flip -d 'Mirror images at random'
-complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l dropout -x -d 'The share of features a strong view hides'
+complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l feature-dropout -x -d 'The share of features zeroed in training: a head'"'"'s strong view'
 complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l folds -x -d 'Judge each row by one of this many networks that never saw it; 1 is off'
 complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l warmup-epochs -x -d 'First epochs, on the given labels'
 complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l confidence-penalty -x -d 'The weight of a penalty on confident predictions during warm-up'

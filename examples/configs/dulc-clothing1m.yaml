@@ -3,6 +3,7 @@
 backbone: resnet50.tv_in1k
 backbone_rate: 1
 image_size: 224
+flip: true
 policy: imagenet
 epochs: 8
 warmup_epochs: 1

@@ -1,3 +1,5 @@
+"""Settings of train-dulc."""
+
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,14 +20,16 @@ class DulcSettings(TrainingSettings):
         None, "The side of the square the network sees.", least=8, most=2048
     )
     width: int | None = option(
-        None, "The head's hidden units, or preact_resnet18's first channels.", least=1
+        None, "The head's hidden units, or preact_resnet18's first channels.", least=1, most=16384
     )
     backbone_rate: float | None = option(
         None, "The backbone's learning rate, as a share of --learning-rate.", least=0
     )
     policy: Literal["cifar10", "imagenet"] | None = option(None, "AutoAugment's policy.")
-    flip: bool = option(True, "Mirror images at random. Switch it off for text and digits.")
-    dropout: float = option(0.3, "The share of features a strong view hides.", least=0, most=0.99)
+    flip: bool | None = option(None, "Mirror images at random. By default only from scratch.")
+    feature_dropout: float = option(
+        0.3, "The share of features zeroed in training: a head's strong view.", least=0, most=0.95
+    )
     folds: int | None = option(
         None, "Judge each row by one of this many networks that never saw it; 1 is off.", least=1
     )

@@ -63,7 +63,7 @@ def _features(settings: DulcSettings, device: torch.device) -> Inputs:
     size = settings.image_size or FEATURES_IMAGE_SIZE
     settings = replace(settings, width=architecture.width, image_size=size)
     found = study(dataset, features, settings)
-    source = Vectors(features.vectors, found.centre, device, settings.dropout)
+    source = Vectors(features.vectors, found.centre, device, settings.feature_dropout)
     test, tested = load_test(settings, found), None
     if test and test.vectors is not None:
         tested = test, Vectors(test.vectors, found.centre, device)
@@ -77,8 +77,11 @@ def _pixels(settings: DulcSettings, device: torch.device) -> Inputs:
     size = architecture.image_size
     policy: Any = settings.policy or ("cifar10" if size <= SMALL_SIDE else "imagenet")
     chosen: dict[str, Any] = {"backbone": architecture.backbone, "width": architecture.width}
-    settings = replace(settings, image_size=size, policy=policy, **chosen)
-    views = Views(size, policy, settings.flip)
+    # A mirror image may be of another class. Only a network that starts from nothing needs them.
+    pretrained = defaults.is_pretrained(settings, architecture)
+    flip = not pretrained if settings.flip is None else settings.flip
+    settings = replace(settings, image_size=size, policy=policy, flip=flip, **chosen)
+    views = Views(size, policy, flip)
     source = Pixels(dataset.files, views, device)
     found = study(dataset, None, settings, source.unreadable)
     test, tested = load_test(settings, found), None

@@ -23,7 +23,7 @@ class TestSet:
     true: np.ndarray
     """(rows,) indices into the training classes, or -1 for a class that training never saw."""
     counted: np.ndarray
-    """(rows,) which rows are labelled and readable."""
+    """(rows,) which rows are labelled, readable and not of a training split."""
     vectors: np.ndarray | None = None
     """(rows, dimensions), where the study has features."""
 
@@ -59,7 +59,11 @@ def load_test(settings: TrainingSettings, study: Study) -> TestSet | None:
             raise InputError(f"--test shares no class with the training data. It has {names}.")
         note(f"Training never saw these test classes, so their rows count as wrong: {names}.")
     true = np.array([index.get(label, -1) for label in dataset.labels])
-    test = TestSet(dataset, true, np.array(dataset.labels) != "")
+    counted, held_out = np.array(dataset.labels) != "", np.array(dataset.held_out)
+    if held_out.any() and not held_out.all():
+        note("--test has training rows too. Only its validation and test rows count.")
+        counted &= held_out
+    test = TestSet(dataset, true, counted)
     if not study.features:
         return test
     extractor = study.features.extractor

@@ -49,6 +49,9 @@ def train_dulc(settings: DulcSettings) -> Run:
         plan, recipe = defaults.schedule(
             settings, inputs.architecture, network, len(rows), session.device
         )
+        if recipe.warmup_epochs >= plan.epochs > 1 and not recipe.cross_entropy:
+            recipe = replace(recipe, warmup_epochs=plan.epochs // 2)
+            note(f"Warm-up would take every epoch, so it is cut to {recipe.warmup_epochs}.")
         settings = replace(settings, **asdict(plan), **asdict(recipe))
         trainer = _Trainer(replace(session, settings=settings), inputs, network, plan, recipe)
         trainer.announce(len(rows))

@@ -3,6 +3,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from labelfix.runs.run import read_run
 from labelfix.settings.fields import resolve
@@ -110,6 +111,29 @@ def test_pixel_models_learn_and_predict_from_the_run_alone(tmp_path, way):
     (tmp_path / "tiny.safetensors").unlink(missing_ok=True)
     rows = predicted(run, write_colours(tmp_path / "new", each=5, flipped=0, seed=1))
     assert [row["label"] for row in rows] == [Path(row["path"]).parent.name for row in rows]
+
+
+def test_fine_tuning_tells_a_class_from_its_mirror_image(tmp_path):
+    random = np.random.default_rng(0)
+    for number in range(60):
+        name = ["left", "right"][number % 2]
+        pixels = random.integers(0, 60, (32, 32, 3), dtype=np.uint8)
+        pixels[:, :8] += 180
+        (tmp_path / "data" / name).mkdir(parents=True, exist_ok=True)
+        picture = Image.fromarray(pixels[:, ::-1] if name == "right" else pixels)
+        picture.save(tmp_path / "data" / name / f"{number}.png")
+    options = [*tiny_backbone(tmp_path), "--epochs", 6, "--precision", "float32"]
+    options += ["--backbone-rate", 1, "--learning-rate", 0.003, "--no-strong-augmentation"]
+    rows = predicted(train(tmp_path / "data", *options, out=tmp_path / "run"), tmp_path / "data")
+    assert [row["label"] for row in rows] == [Path(row["path"]).parent.name for row in rows]
+    assert min(float(row["confidence"]) for row in rows) > 0.8
+
+
+def test_a_short_run_of_a_long_config_still_corrects_labels(tmp_path):
+    table, features = write_blobs(tmp_path, rows=60)
+    options = [*QUICK, "--warmup-epochs", 30, "--folds", 1]
+    run = train(table, "--features", features, *options, out=tmp_path / "run")
+    assert [entry["mean_alpha"] > 0 for entry in run.epochs] == [False] * 3 + [True] * 3
 
 
 def test_saved_settings_replay_the_run(tmp_path):

@@ -116,6 +116,17 @@ def test_the_test_set_is_reported_and_steers_nothing(command, tmp_path):
     assert outcome(tmp_path / "run") == outcome(tmp_path / "untested")
 
 
+def test_training_rows_in_the_test_set_do_not_count(command, tmp_path):
+    table, features = write_blobs(tmp_path / "test", rows=60, noise=0, seed=1)
+    rows = [
+        (row["path"], *((row["label"], "test") if number < 30 else ("c0", "train")))
+        for number, row in enumerate(read_rows(table))
+    ]
+    write_rows(table, [("path", "label", "split"), *rows])
+    result = labelfix(*command, "--test", table, "--test-features", features, "--json")
+    assert result.json["test_accuracy"] == 1
+
+
 def test_test_features_of_another_width_are_refused(command, tmp_path):
     np.save(tmp_path / "narrow.npy", np.random.default_rng(0).normal(size=(120, 5)))
     result = labelfix(*command, "--test", command[1], "--test-features", tmp_path / "narrow.npy")
