@@ -6,8 +6,7 @@ from torch import Tensor
 
 from labelfix.features.vectors import Features
 from labelfix.methods.dulc.objective import Dulc
-from labelfix.progress import note
-from labelfix.steps.judging import probe
+from labelfix.steps.fallback import or_clean
 from labelfix.verdicts.belief import Belief, believe
 from labelfix.verdicts.deciding import confirms, decide
 from labelfix.verdicts.evidence import Evidence
@@ -53,10 +52,4 @@ def _judge_pixels(found: Study, evidence: Evidence, first: Belief | None) -> Jud
 
 def _judge_head(found: Study, evidence: Evidence, first: Belief | None) -> Judgement:
     belief = believe(found, evidence)
-    judgement = decide(found, belief, belief, first or belief)
-    if judgement.separation.grade != "good":
-        cautious, _ = probe(found)
-        if cautious.separation.grade == "poor":
-            note("These features separate the classes badly, so the verdicts are those of clean.")
-            return cautious
-    return judgement
+    return or_clean(found, decide(found, belief, belief, first or belief), self_trained=True)

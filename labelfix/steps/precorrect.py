@@ -6,6 +6,7 @@ from labelfix.runs.targets import write_targets
 from labelfix.settings.dld import PrecorrectSettings
 from labelfix.settings.fields import step
 from labelfix.steps import precorrecting as pre
+from labelfix.steps.fallback import or_clean
 from labelfix.steps.inputs import load_dataset
 from labelfix.steps.judging import finish, judge, study
 
@@ -23,4 +24,5 @@ def precorrect(settings: PrecorrectSettings) -> Run:
         targets = pre.make_targets(studied, votes, settings)
         write_targets(stage.folder, targets, pre.origin(studied.labels, settings))
         columns, summary = pre.describe(targets, studied.labels, views)
-        return finish(stage, studied, judge(studied, votes.evidence()), settings, columns, summary)
+        judgement = or_clean(studied, judge(studied, votes.evidence()))
+        return finish(stage, studied, judgement, settings, columns, summary)

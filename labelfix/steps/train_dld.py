@@ -22,6 +22,7 @@ from labelfix.settings.dld import TrainDldSettings
 from labelfix.settings.fields import flag, step
 from labelfix.steps import precorrecting as pre
 from labelfix.steps.evaluation import load_test
+from labelfix.steps.fallback import or_clean
 from labelfix.steps.inputs import load_dataset
 from labelfix.steps.judging import finish, judge, study
 from labelfix.steps.training import Session, training, training_summary
@@ -96,7 +97,8 @@ def train_dld(settings: TrainDldSettings) -> Run:
             evidence = Evidence.from_scores(_scores(witnesses, folds, vectors), labels.given)
         columns, summary = pre.describe(targets, labels, views)
         summary |= training_summary(plan, trained.log)
-        return finish(session.stage, studied, judge(studied, evidence), settings, columns, summary)
+        judgement = or_clean(studied, judge(studied, evidence))
+        return finish(session.stage, studied, judgement, settings, columns, summary)
 
 
 def _targets(studied: Study, views: pre.FeatureViews, settings: TrainDldSettings) -> Targets:

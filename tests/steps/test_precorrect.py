@@ -42,6 +42,13 @@ def test_the_vote_does_not_overwrite_clean_labels_where_classes_overlap(tmp_path
     assert sum(row["label"] != row["given_label"] for row in rows) <= 3
 
 
+def test_a_vote_that_separates_poorly_gives_way_to_clean(tmp_path):
+    table, features = write_blobs(tmp_path, noise=0.4)
+    result = precorrect(table, features, "--neighbours", 1)
+    assert "those of clean" in result.err
+    assert result.json["estimated_error_rate"] == pytest.approx(0.4, abs=0.05)
+
+
 def test_rows_whose_views_disagree_are_hard(tmp_path):
     table, features = write_blobs(tmp_path, noise=0)
     strong = np.load(features)
