@@ -59,7 +59,7 @@ def load_dataset(settings: RunSettings) -> Dataset:
 def load_decisions(dataset: Dataset, settings: RunSettings) -> Decisions:
     """Match --decisions to the rows, on top of those that a run given as DATA holds."""
     files = [Path(file) for file in settings.decisions]
-    new = match_decisions(files, dataset.paths, dataset.hashes, dataset.files)
+    new = match_decisions(files, dataset.paths, dataset.hashes, dataset.files, dataset.source)
     if not is_run(Path(settings.data)):
         return new
     run = read_run(Path(settings.data))

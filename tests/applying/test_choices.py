@@ -205,3 +205,15 @@ def test_a_real_run_and_the_decisions_that_it_took_are_applied(tmp_path):
     succeed("apply", tmp_path / "run", "--in-place")
     right = [f"c{label}/{row}.png" for row, label in enumerate(true)]
     assert images(data) == sorted(["new/0.png", *right[2:]])
+
+
+def test_clean_does_not_take_a_finished_drop_for_the_surviving_copy(tmp_path):
+    features, _, given = blobs(rows=60, noise=0)
+    data = write_images(tmp_path / "data", *(f"c{c}/{row:02}.png" for row, c in enumerate(given)))
+    np.save(tmp_path / "f.npy", features[np.argsort(given, kind="stable")])
+    shutil.copy(data / "c0/00.png", data / "c0/copy.png")
+    decisions = decide(tmp_path / "d.csv", ("c0/copy.png", None, read_dataset(data).hashes[0]))
+    succeed("apply", make_run(data, tmp_path / "first", {}), "--in-place", "--decisions", decisions)
+    options = ["--features", tmp_path / "f.npy", "--decisions", decisions]
+    succeed("clean", data, *options, "--out", tmp_path / "run")
+    assert planned(tmp_path / "run") == {}
