@@ -109,7 +109,9 @@ def gather_votes(studied: Study, views: FeatureViews, settings: PrecorrectSettin
             centred, k, among=among, families=families, metric=metric, device=studied.device
         )
 
-    return Votes(search(views.weak), search(views.strong), labels)
+    # The strong view goes first, before the study holds a float32 copy of the features.
+    strong = search(views.strong)
+    return Votes(search(views.weak), strong, labels)
 
 
 def make_targets(studied: Study, votes: Votes, settings: PrecorrectSettings) -> Targets:

@@ -151,8 +151,7 @@ def _witnesses(
         torch.manual_seed(studied.seed + fold + 1)
         members = studied.labels.trainable & (folds != fold)
         task = DiffusionTask(Diffusion(design), main.examples, members, None)
-        short = defaults.plan(task.rows, design, session.device)
-        short = replace(short, epochs=min(short.epochs, 2 * plan.epochs), precision=plan.precision)
+        short = defaults.side_plan(plan, task.rows, main.rows, design, session.device)
         witnesses.append(session.train(task, short, studied, part=f"fold {fold + 1}").network)
     return witnesses
 

@@ -1,6 +1,7 @@
 """Our settings for training, which suit frozen features and a laptop."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from labelfix.verdicts.labels import Labels
 
 EPOCHS = 10
 """Longer training learns the errors that are left in the targets."""
-FEWEST_STEPS = 600
+FEWEST_STEPS, MOST_EPOCHS = 600, 100
 """Small datasets get more epochs, to reach this many steps."""
 ROWS_SEEN_ON_A_CPU = 2_000_000
 """Rows times epochs: about 4,000 steps. Very large datasets get fewer epochs, and take minutes."""
@@ -25,12 +26,22 @@ DROPOUT_PER_SHARE = 3
 
 def plan(rows: int, design: Design, device: torch.device) -> Plan:
     batch = min(128 if design.encoder else 512, max(16, rows // 64))
-    epochs = max(EPOCHS, min(100, math.ceil(FEWEST_STEPS * batch / rows)))
-    if device.type == "cpu":
-        epochs = min(epochs, math.ceil(ROWS_SEEN_ON_A_CPU / rows))
+    epochs = min(max(EPOCHS, math.ceil(FEWEST_STEPS * batch / rows)), _most_epochs(rows, device))
     heavy = design.encoder or design.classes >= MANY_CLASSES
     precision = fastest_precision(device) if heavy else "float32"
     return Plan(epochs, batch, 1e-3, ramp_epochs=1, average_decay=0.999, precision=precision)
+
+
+def side_plan(main: Plan, rows: int, all_rows: int, design: Design, device: torch.device) -> Plan:
+    """Return the plan of a model that learns from `rows` of the main model's `all_rows`."""
+    own = plan(rows, design, device)
+    epochs = min(own.epochs, 2 * main.epochs, _most_epochs(all_rows, device))
+    return replace(own, epochs=epochs, precision=main.precision)
+
+
+def _most_epochs(rows: int, device: torch.device) -> int:
+    affordable = math.ceil(ROWS_SEEN_ON_A_CPU / rows) if device.type == "cpu" else MOST_EPOCHS
+    return min(affordable, MOST_EPOCHS)
 
 
 def feature_dropout(targets: Targets, labels: Labels) -> float:

@@ -103,3 +103,5 @@ def test_a_cpu_takes_fewer_epochs_over_very_many_rows():
     design, cpu = Design(10, 5, 8, 5), torch.device("cpu")
     epochs = [defaults.plan(rows, design, cpu).epochs for rows in (200_000, 10**6, 5 * 10**6)]
     assert epochs == [10, 2, 1]
+    main = defaults.plan(10**6, design, cpu)
+    assert defaults.side_plan(main, 500_000, 10**6, design, cpu).epochs == 2
