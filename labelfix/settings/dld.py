@@ -41,7 +41,9 @@ class TrainDldSettings(TrainingSettings, PrecorrectSettings):
     )  # fmt: skip
     sampling_steps: int = option(5, "Steps of the reverse process.", least=1, most=1000)
     folds: int = option(2, "Side models that judge the rows they never saw.", least=2, most=20)
-    image_encoder: bool = option(False, "Also train a network on the pixels. It wants a GPU.")
+    image_encoder: bool | None = option(
+        None, "Also train a network on the pixels, best on a GPU. By default off."
+    )
     encoder: str = option("resnet34", "What --image-encoder trains: timm's, or preact_resnet18.")
     encoder_size: int = option(224, "The side of the square the encoder sees.", least=8, most=2048)
     encoder_pretrained: bool = option(False, "Start the encoder from its published weights.")

@@ -15,6 +15,7 @@ from labelfix.methods.dld.network import Design, Diffusion
 from labelfix.methods.dld.task import DiffusionTask, Examples, Recipe
 from labelfix.methods.precorrection import Targets, uncorrected
 from labelfix.progress import note
+from labelfix.rendering.wording import counted
 from labelfix.runs.models import write_model
 from labelfix.runs.run import Run, is_run, read_run
 from labelfix.runs.targets import TARGETS, read_targets, write_targets
@@ -80,7 +81,7 @@ def train_dld(settings: TrainDldSettings) -> Run:
             else "on features"
         )
         note(
-            f"Training {what}: {task.rows:,} rows, {plan.epochs} epochs on the "
+            f"Training {what}: {task.rows:,} rows, {counted(plan.epochs, 'epoch')} on the "
             f"{session.device.type}, then {settings.folds} folds to judge the labels."
         )
         trained = session.train(task, plan, studied, evaluate, inputs=inputs)

@@ -15,6 +15,7 @@ from labelfix.methods.dulc.objective import Dulc, Examples, Recipe
 from labelfix.methods.dulc.sources import outputs
 from labelfix.methods.dulc.starting import fit_classifier
 from labelfix.progress import note
+from labelfix.rendering.wording import counted
 from labelfix.runs.models import write_model
 from labelfix.runs.run import Run
 from labelfix.settings.fields import step
@@ -93,8 +94,8 @@ class _Trainer:
             verb = "Fine-tuning" if self.pretrained else "Training"
             what = f"{verb} {shape.backbone} at {shape.image_size} px"
         again = f", then {folds} folds to judge the labels" if folds > 1 else ""
-        device = self.session.device.type
-        note(f"{what}: {rows:,} rows, {self.plan.epochs} epochs on the {device}{again}.")
+        epochs, device = counted(self.plan.epochs, "epoch"), self.session.device.type
+        note(f"{what}: {rows:,} rows, {epochs} on the {device}{again}.")
 
     def train(
         self, examples: Examples, evaluate: Evaluate | None = None, part: str | None = None

@@ -147,6 +147,11 @@ def test_the_image_encoder_needs_images(tmp_path):
     assert (result.code, "needs the images" in result.err) == (2, True)
 
 
+def test_a_flag_switches_off_a_configs_image_encoder(tmp_path):
+    options = ["--config", CONFIGS[0], "--no-image-encoder"]
+    assert train(*write_blobs(tmp_path), tmp_path / "run", *options).code == 0
+
+
 def test_the_paper_configs_hold_valid_settings():
     assert len(CONFIGS) >= 4
     for config in CONFIGS:

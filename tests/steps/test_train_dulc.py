@@ -108,6 +108,7 @@ def test_pixel_models_learn_and_predict_from_the_run_alone(tmp_path, way):
     options = options if way == "from scratch" else tiny_backbone(tmp_path)
     run = train(data, *options, "--epochs", 6, out=tmp_path / "run")
     assert run.summary["flags"]["unreadable"] == 1
+    assert run.settings["folds"] == 3, "so few images are learnt by heart"
     (tmp_path / "tiny.safetensors").unlink(missing_ok=True)
     rows = predicted(run, write_colours(tmp_path / "new", each=5, flipped=0, seed=1))
     assert [row["label"] for row in rows] == [Path(row["path"]).parent.name for row in rows]
@@ -123,6 +124,7 @@ def test_fine_tuning_tells_a_class_from_its_mirror_image(tmp_path):
         picture = Image.fromarray(pixels[:, ::-1] if name == "right" else pixels)
         picture.save(tmp_path / "data" / name / f"{number}.png")
     options = [*tiny_backbone(tmp_path), "--epochs", 6, "--precision", "float32"]
+    options += ["--folds", 1]
     options += ["--backbone-rate", 1, "--learning-rate", 0.003, "--no-strong-augmentation"]
     rows = predicted(train(tmp_path / "data", *options, out=tmp_path / "run"), tmp_path / "data")
     assert [row["label"] for row in rows] == [Path(row["path"]).parent.name for row in rows]

@@ -57,6 +57,7 @@ def test_a_resumed_run_ends_as_one_left_alone(command, tmp_path, epoch, options)
 def test_resuming_is_exact_on_pixels(tmp_path, optimizer):
     command = ["train-dulc", write_colours(tmp_path / "data", each=6), "--from-scratch"]
     command += ["--epochs", 3, "--width", 2, "--image-size", 16, "--optimizer", optimizer]
+    command += ["--folds", 1]
     assert labelfix(*command, "--out", tmp_path / "alone").code == 0
     assert stopped([*command, "--out", tmp_path / "run"], 3).code == 130
     assert labelfix(*command, "--out", tmp_path / "run", "--resume").code == 0

@@ -14,6 +14,9 @@ from labelfix.training.augmentation import SMALL_SIDE
 from labelfix.training.encoders import PREACT, PREACT_WIDTH
 from labelfix.training.plan import Plan, fastest_precision, with_given
 
+FEWEST_ROWS_WITHOUT_FOLDS = 2000
+"""A network learns fewer by heart, and then sees no wrong labels. Three folds triple the time."""
+
 
 def head_architecture(settings: DulcSettings, dimensions: int) -> Architecture:
     return Architecture("features", settings.width or 512, dimensions=dimensions)
@@ -51,6 +54,8 @@ def schedule(
         plan, recipe = _fine_tuning(settings, network, rows, device)
     else:
         plan, recipe = _from_scratch(settings, architecture, rows, device)
+    if architecture.input == "pixels" and rows < FEWEST_ROWS_WITHOUT_FOLDS:
+        recipe = replace(recipe, folds=3)
     if settings.cross_entropy:  # it learns its labels by heart, so it cannot judge them itself
         recipe = replace(recipe, folds=max(recipe.folds, 2))
     return plan.overridden(settings), with_given(recipe, settings)
