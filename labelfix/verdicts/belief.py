@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelfix.verdicts import noise_model
+from labelfix.verdicts.doubt import Doubt, weigh_doubt
 from labelfix.verdicts.evidence import Evidence
 from labelfix.verdicts.hidden import find_hidden
 from labelfix.verdicts.noise_model import NoiseModel, Observed
@@ -17,9 +18,9 @@ MOST_FITTED = 100_000
 ROWS_PER_CHUNK = 65_536
 SMALLEST_CLASS = 3
 """Distinct images or groups. With fewer, a row left out leaves nothing to compare it with."""
-BENEFIT_OF_DOUBT = 0.3
-"""How far doubt may exceed overlap where the likelihood found no noise. It protects clean data."""
-NOISE_THAT_ENDS_BENEFIT = 0.005
+PLAINLY_NOISY = 0.03
+"""Evidence that has learnt from corrections fits as well without noise, so past this share of
+errors in the first round, the later ones do not ask again whether the labels are clean."""
 
 
 @dataclass(frozen=True)
@@ -32,12 +33,9 @@ class Belief:
     """(rows, k) probabilities from the evidence, the label and any decision."""
     error: np.ndarray
     """(rows,): the probability that the dataset's own label is wrong."""
-    errors_expected: float
-    """Its sum over the rows that were judged."""
-    overlap: float
-    """The share of rows that the evidence is expected to get wrong."""
-    excess: float
-    """How many times the labels' doubt exceeds that. Above one, noise follows the image."""
+    error_rate: float
+    """Its mean over the rows that were judged."""
+    doubt: Doubt
     too_small: np.ndarray
     """(classes,) mask."""
     hidden_in: np.ndarray
@@ -64,7 +62,7 @@ def believe(study: Study, evidence: Evidence, first: Belief | None = None) -> Be
     suspect = first.hidden_in >= 0 if first else ~too_small
     hidden_in = np.full(len(suspect), -1)
     if suspect.any():
-        even = NoiseModel(np.array(evidence.worth), np.zeros(len(suspect)), *np.empty((2, 0)))
+        even = NoiseModel.plain(np.array(evidence.worth), len(suspect))
         fit = source.apply(NoiseModel.prior, even)
         hidden_in[suspect] = find_hidden(labels, evidence, fit)[suspect]
     judged = labels.readable & (labels.given >= 0) & (study.original >= 0)
@@ -72,13 +70,17 @@ def believe(study: Study, evidence: Evidence, first: Belief | None = None) -> Be
 
     fitted = judged & labels.trainable
     training = source.take(study.sample(fitted if fitted.any() else labels.trainable, MOST_FITTED))
-    model = noise_model.fit(training)
-    spread, excess = model.doubt(training), 1.0
+    found_first = first.error_rate if first else 0.0
+    model = noise_model.fit(training, may_be_clean=found_first < PLAINLY_NOISY)
+    doubt = Doubt(model.doubt(training))
     if study.features:
-        predicted = likeliest(evidence.candidates, source.apply(NoiseModel.logits, model))
-        spread, excess = _against_overlap(study, model, training, predicted)
-        if excess > 1:
-            model = noise_model.sharpen(model, training, excess, np.array(evidence.worth))
+        logits = source.apply(NoiseModel.logits, model)
+        sizes = training.by_class(model.posterior(training))
+        spread = overlap(study, evidence.candidates, logits, sizes)
+        doubt = weigh_doubt(model, training, spread, first.doubt if first else None, found_first)
+    if doubt.excess > 1:
+        worth = np.array(evidence.worth)
+        model = noise_model.sharpen(model, training, doubt.excess, doubt.plausible, worth)
 
     prior = source.apply(NoiseModel.prior, model)
     posterior = source.apply(NoiseModel.posterior, model)
@@ -93,17 +95,8 @@ def believe(study: Study, evidence: Evidence, first: Belief | None = None) -> Be
     error = np.minimum((posterior * others).sum(axis=1, dtype=float), 1)
     for probabilities in (prior, posterior):
         probabilities[:, -1] /= evidence.stands_for
-    return Belief(
-        evidence.candidates,
-        prior,
-        posterior,
-        error,
-        error[judged].sum(),
-        spread,
-        excess,
-        too_small,
-        hidden_in,
-    )
+    rate = float(error[judged].sum() / max(judged.sum(), 1))
+    return Belief(evidence.candidates, prior, posterior, error, rate, doubt, too_small, hidden_in)
 
 
 def _distinct_rows(study: Study) -> np.ndarray:
@@ -111,18 +104,6 @@ def _distinct_rows(study: Study) -> np.ndarray:
     labels, classes = study.labels, len(study.labels.classes)
     pairs = np.unique((labels.families * classes + labels.given)[labels.trainable])
     return np.bincount(pairs % classes, minlength=classes)
-
-
-def _against_overlap(
-    study: Study, model: NoiseModel, rows: Observed, predicted: np.ndarray
-) -> tuple[float, float]:
-    """Return the classes' overlap, and how many times the model's doubt safely exceeds it."""
-    posterior, count = model.posterior(rows), len(rows.given)
-    spread = overlap(study, predicted, rows.by_class(posterior))
-    found = 1 - float((posterior * rows.own).sum(axis=0).mean())
-    benefit = 1 + BENEFIT_OF_DOUBT * np.exp(-found / NOISE_THAT_ENDS_BENEFIT)
-    allowed = benefit * (spread + np.sqrt(spread / count) + 1 / count)
-    return spread, max(1.0, float(model.doubt(rows) / allowed))
 
 
 class _Rows:

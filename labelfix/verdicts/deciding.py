@@ -3,6 +3,7 @@
 import numpy as np
 
 from labelfix.verdicts.belief import Belief, likeliest
+from labelfix.verdicts.doubt import Doubt
 from labelfix.verdicts.flags import find_flags
 from labelfix.verdicts.judgement import Judgement
 from labelfix.verdicts.separation import measure_separation
@@ -10,10 +11,10 @@ from labelfix.verdicts.study import Study
 
 SURE = {"good": 0.85, "fair": 0.9, "poor": 0.99}
 """The confidence in the new class that changes a label, by how well the classes separate."""
+RISKY_OVERLAP = 0.033
+"""At this overlap, the doubt of a change that rests on a guess counts twice."""
 LEAST_CONFIRMED = 0.25
-HIDDEN_BY_OVERLAP = 0.4
-"""Where classes overlap a wrong label looks right. The interval allows this share of such rows."""
-LEARNT_BY_EVIDENCE = 0.1
+LEARNT_BY_EVIDENCE = 0.15
 """Where noise follows the image, the evidence repeats up to this share of it."""
 
 
@@ -35,10 +36,10 @@ def decide(study: Study, belief: Belief, graded: Belief, first: Belief) -> Judge
 
     rate = float(error[checked].mean()) if checked.any() else 0.0
     confirmed = confirms(first, belief)
-    low, high = _interval(error[checked], belief)
+    low, high = _interval(error[checked], belief.doubt, separation.grade)
 
     wrong = suggested != original
-    sure = belief.posterior.max(axis=1) >= SURE[separation.grade]
+    sure = (1 - belief.posterior.max(axis=1)) * _risk(belief) <= 1 - SURE[separation.grade]
     sure &= ~labels.held_out & ~flags["outlier"] & belief.judged[suggested] & confirmed
     cases = {
         "relabel": wrong & (settled | (checked & sure)),
@@ -62,19 +63,33 @@ def decide(study: Study, belief: Belief, graded: Belief, first: Belief) -> Judge
 
 def confirms(first: Belief, belief: Belief) -> bool:
     """Whether `first` already saw a fair part of the noise that `belief` reports."""
-    return bool(first.errors_expected >= LEAST_CONFIRMED * belief.errors_expected)
+    return bool(first.error_rate >= LEAST_CONFIRMED * belief.error_rate)
 
 
-def _interval(errors: np.ndarray, belief: Belief) -> tuple[float, float]:
+def _risk(belief: Belief) -> float:
+    """Return how far to widen a row's doubt before its label is changed.
+
+    Among classes that overlap, an error towards a look-alike may be the evidence's own, most of
+    all where the doubt was cut, or where errors are few beside the overlap.
+    """
+    doubt = belief.doubt
+    few = doubt.overlap / (doubt.overlap + 3 * belief.error_rate + 1e-9)
+    guessed = max(1 - 1 / doubt.excess, few)
+    return 1 + (doubt.overlap / RISKY_OVERLAP) ** 2 * guessed * doubt.plausible
+
+
+def _interval(errors: np.ndarray, doubt: Doubt, grade: str) -> tuple[float, float]:
     """Cover chance, and the rows on which the evidence cannot tell wrong from hard."""
     if not len(errors):
         return 0.0, 1.0
     rate = float(errors.mean())
     chance = 2 * float(np.sqrt((errors * (1 - errors)).sum() + errors.sum() / 4 + 1)) / len(errors)
-    # Hard rows hide errors only where labels are careless, which a few visible errors show.
-    unknown = HIDDEN_BY_OVERLAP * belief.overlap * min(1, 0.25 + 15 * rate)
-    learnt = LEARNT_BY_EVIDENCE * rate * (1 - 1 / belief.excess)
-    return max(0.0, rate - chance - unknown * 0.6), min(1.0, rate + chance + unknown + learnt)
+    # Where classes overlap, a wrong label looks right. Visible errors towards look-alikes, or
+    # evidence too poor to show any, are the reasons to fear that many do.
+    feared = 1 if grade == "poor" else min(1, 0.25 + 15 * rate) * (0.4 + 0.6 * doubt.plausible)
+    unknown = feared * doubt.overlap
+    learnt = LEARNT_BY_EVIDENCE * rate * (1 - 1 / doubt.excess)
+    return max(0.0, rate - chance - unknown * 0.4), min(1.0, rate + chance + unknown + learnt)
 
 
 def _reasons(

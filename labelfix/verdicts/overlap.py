@@ -10,12 +10,13 @@ from scipy.special import softmax
 
 from labelfix.verdicts.study import Study
 
-VOTE_STEPS = 8
-MIXTURE_STEPS = 10
-MOST_MIXTURE_ROWS = 20_000
-MOST_MIXTURE_CLASSES = 256
-"""With more, the sample has too few rows in each class, and the vote's drift is the larger."""
-RIDGE = 3.0
+RIVALS = 6
+"""The classes among which a row may move."""
+STEPS = 6
+RIDGE = 10.0
+SHRINKAGE = 0.1
+MOST_DIRECTIONS = 128
+ROWS, ROWS_PER_CLASS, MOST_ROWS = 20_000, 40, 100_000
 
 
 def one_hot(predicted: np.ndarray, classes: int) -> sparse.csr_array:
@@ -26,69 +27,62 @@ def one_hot(predicted: np.ndarray, classes: int) -> sparse.csr_array:
     )
 
 
-def overlap(study: Study, predicted: np.ndarray, sizes: np.ndarray) -> float:
-    """Return the share of rows that do not stay in their class, by the stricter of two tests.
+def overlap(study: Study, candidates: np.ndarray, logits: np.ndarray, sizes: np.ndarray) -> float:
+    """Return the share of rows that leave their likeliest class when a mixture settles on them.
 
     Classes also count by their `sizes` according to the labels, if that gives more: a weak class is
     seldom predicted, and would otherwise hardly count.
     """
-    rows = study.labels.trainable
-    tests = [(predicted[rows], _settle(study, predicted)[rows] == predicted[rows])]
-    if len(sizes) <= MOST_MIXTURE_CLASSES:
-        some = study.sample(rows, MOST_MIXTURE_ROWS)
-        tests.append((predicted[some], _mixture_shares(study, some, predicted[some])))
-    staying = []
-    for classes, stays in tests:
-        counts = np.maximum(np.bincount(classes, minlength=len(sizes)), 1)
-        by_class = np.bincount(classes, stays, len(sizes)) / counts
-        staying += [stays.mean(), np.average(by_class, weights=sizes)]
-    return float(1 - min(staying))
-
-
-def drift(study: Study, predicted: np.ndarray) -> float:
-    """Return the share of rows that their neighbours' votes move to another class."""
-    return float((_settle(study, predicted) != predicted)[study.labels.trainable].mean())
-
-
-def _settle(study: Study, predicted: np.ndarray) -> np.ndarray:
-    """Let each row take its neighbours' class, again and again."""
-    current = predicted
-    for _ in range(VOTE_STEPS):
-        votes = study.graph @ one_hot(current, len(study.labels.classes))
-        voters = np.repeat(np.arange(len(current)), np.diff(votes.indptr))
-        most = np.zeros(len(current), np.float32)
-        np.maximum.at(most, voters, votes.data)
-        won = votes.data == most[voters]
-        current = current.copy()
-        current[voters[won]] = votes.indices[won]
-    return current
-
-
-def _mixture_shares(study: Study, rows: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """Let a Gaussian mixture settle along the directions that part the classes.
-
-    In few dimensions any smooth border survives a vote, gap or no gap. It does not survive this.
-    Returns the share of each row that stays in its predicted class.
-    """
     assert study.features
-    classes = len(study.labels.classes)
-    points = study.features.vectors[rows] - study.centre
-    points /= np.sqrt(np.square(points, dtype=float).sum() / len(rows)) + 1e-30
-    start = one_hot(predicted, classes).toarray()
-    targets = start - start.mean(axis=0)
-    scatter = points.T @ points + RIDGE * np.eye(points.shape[1], dtype=np.float32)
-    whitened = points @ np.linalg.inv(scatter)
+    classes = len(sizes)
+    most = min(max(ROWS, ROWS_PER_CLASS * classes), MOST_ROWS)
+    rows = study.sample(study.labels.trainable, most)
+    rivals = np.take_along_axis(candidates[rows], np.argsort(-logits[rows])[:, :RIVALS], axis=1)
+    predicted = rivals[:, 0]
+    points = _project(study.features.vectors[rows] - study.centre, one_hot(predicted, classes))
+    stays = _settle(points, rivals, classes)[:, 0]
+    counts = np.maximum(np.bincount(predicted, minlength=classes), 1)
+    by_class = np.bincount(predicted, stays, classes) / counts
+    return float(1 - min(stays.mean(), np.average(by_class, weights=sizes)))
+
+
+def _project(points: np.ndarray, members: sparse.csr_array) -> np.ndarray:
+    """Return the points along the directions that part the (rows, classes) members.
+
+    This is ridge regression. Left out of its own fit, a row cannot be pulled towards its class.
+    """
+    points = points / np.float32(
+        np.sqrt(np.square(points, dtype=float).sum() / len(points)) + 1e-30
+    )
+    inverse = np.linalg.inv(points.T @ points + RIDGE * np.eye(points.shape[1], dtype=np.float32))
+    whitened = points @ inverse
     leverage = np.einsum("ij,ij->i", whitened, points)[:, None]
-    # Left out of its own projection, a row cannot be pulled towards its class.
-    projected = (whitened @ (points.T @ targets) - leverage * targets) / (1 - leverage)
-    moments, shares = projected.T.astype(float) @ projected, start
-    for _ in range(MIXTURE_STEPS):
-        sizes = shares.sum(axis=0, dtype=float) + 1e-6
-        means = shares.T @ projected / sizes[:, None]
-        spread = (moments - (means.T * sizes) @ means) / len(rows)
-        spread += (1e-4 * np.trace(spread) / classes + 1e-12) * np.eye(classes)
-        slopes = np.linalg.solve(spread, means.T)
-        offsets = np.log(sizes) - np.einsum("ij,ji->i", means, slopes) / 2
-        logits = projected @ slopes.astype(np.float32) + offsets.astype(np.float32)
-        shares = softmax(np.maximum(logits - logits.max(axis=1, keepdims=True), -40), axis=1)
-    return (shares * start).sum(axis=1)
+    if members.shape[1] > MOST_DIRECTIONS:
+        strongest = np.linalg.svd(members.T @ whitened, full_matrices=False)[0]
+        targets = members @ strongest[:, :MOST_DIRECTIONS]
+    else:
+        targets = members.toarray()
+    targets -= targets.mean(axis=0)
+    return (whitened @ (points.T @ targets) - leverage * targets) / (1 - leverage)
+
+
+def _settle(points: np.ndarray, rivals: np.ndarray, classes: int) -> np.ndarray:
+    """Fit Gaussians of one shape by EM, from each row's first rival. Return its share of each."""
+    (rows, directions), k = points.shape, rivals.shape[1]
+    moments = points.T.astype(float) @ points
+    shares = np.tile(np.eye(1, k, dtype=np.float32), (rows, 1))
+    for _ in range(STEPS):
+        layout = (shares.ravel(), rivals.ravel(), np.arange(0, rows * k + 1, k))
+        members = sparse.csr_array(layout, (rows, classes))
+        sizes = members.sum(axis=0, dtype=float) + 1e-6
+        means = members.T @ points / sizes[:, None]
+        spread = (moments - (means.T * sizes) @ means) / rows
+        floor = SHRINKAGE * np.trace(spread) + 1e-4 * np.trace(moments) / rows + 1e-12
+        spread += floor / directions * np.eye(directions)
+        sphering = np.linalg.cholesky(np.linalg.inv(spread)).astype(np.float32)
+        places, centres = points @ sphering, means.astype(np.float32) @ sphering
+        squares = np.stack([np.square(places - centres[c]).sum(axis=1) for c in rivals.T], axis=1)
+        # A row's own pull on a small class's mean would hold it there.
+        squares /= np.maximum(1 - shares / sizes[rivals], 0.5) ** 2
+        shares = softmax(np.log(sizes)[rivals] - squares / 2, axis=1).astype(np.float32)
+    return shares

@@ -140,3 +140,21 @@ def test_groups_that_cycle_through_the_classes_leave_each_class_to_learn_from():
 def test_a_small_dataset_shows_its_few_errors():
     features, true, labels = blobs(rows=45, noise=0.07, spread=0.9)
     assert wrong_left(clean(features, labels)[0], true) == 0
+
+
+def test_noise_towards_each_rows_look_alike_is_counted_among_many_classes():
+    features, true, _ = blobs(rows=3000, classes=30, spread=1.1)
+    random = np.random.default_rng(6)
+    distances = cdist(features, [features[true == c].mean(axis=0) for c in range(30)])
+    seen = (distances + random.normal(0, 0.8, distances.shape)).argmin(axis=1)
+    labels = np.where(random.random(3000) < 0.8, seen, true)
+    rows, summary = clean(features, labels)
+    assert summary["estimated_error_rate"] == pytest.approx(np.mean(labels != true), rel=0.25)
+    assert wrong_left(rows, true) < 0.5 * np.mean(labels != true)
+
+
+def test_poor_features_leave_the_interval_wide():
+    features, true, labels = blobs(rows=300, noise=0.2, spread=12)
+    summary = clean(features, labels)[1]
+    assert summary["separation"]["grade"] == "poor"
+    assert summary["estimated_error_interval"][1] > np.mean(labels != true)

@@ -5,11 +5,12 @@ from scipy import sparse
 
 from labelfix.features.neighbours import unit
 from labelfix.verdicts.belief import Belief
-from labelfix.verdicts.overlap import drift, one_hot
+from labelfix.verdicts.overlap import one_hot
 from labelfix.verdicts.study import Study
 
 NEGLIGIBLE = 0.005
 CLUSTER_STEPS = 15
+VOTE_STEPS = 8
 LEAST_EXCESS = 1.3
 LEAST_TIGHTER = 3.0
 LEAST_AGREEMENT = 0.65
@@ -29,7 +30,7 @@ def tight_clusters(study: Study, belief: Belief) -> sparse.csr_array | None:
     Where noise follows the image and is heavy, whole regions carry one wrong label, and the rounds
     would only confirm them.
     """
-    if belief.excess < LEAST_EXCESS or belief.too_small.any():
+    if belief.doubt.excess < LEAST_EXCESS or belief.too_small.any():
         return None
     labels, points, classes = study.labels, study.directions, len(study.labels.classes)
     rows, clusters = labels.trainable, labels.given
@@ -43,6 +44,19 @@ def tight_clusters(study: Study, belief: Belief) -> sparse.csr_array | None:
 
     if above_chance(clusters) < LEAST_AGREEMENT * above_chance(belief.predicted):
         return None
-    if LEAST_TIGHTER * drift(study, clusters) >= drift(study, belief.predicted):
+    if LEAST_TIGHTER * _drift(study, clusters) >= _drift(study, belief.predicted):
         return None
     return one_hot(np.where(labels.decided, labels.given, clusters), classes)
+
+
+def _drift(study: Study, predicted: np.ndarray) -> float:
+    """Return the share of rows that end elsewhere once all keep taking their neighbours' class."""
+    current = predicted.copy()
+    for _ in range(VOTE_STEPS):
+        votes = study.graph @ one_hot(current, len(study.labels.classes))
+        voters = np.repeat(np.arange(len(current)), np.diff(votes.indptr))
+        most = np.zeros(len(current), np.float32)
+        np.maximum.at(most, voters, votes.data)
+        won = votes.data == most[voters]
+        current[voters[won]] = votes.indices[won]
+    return float((current != predicted)[study.labels.trainable].mean())
