@@ -45,7 +45,7 @@ def _require_faithful(model: ov.Model, network: Embedder, side: int) -> None:
     run = ov.Core().compile_model(model, "CPU", describe().options)
     images = list(islice(_calibration(side), 4))
     rough = torch.from_numpy(np.concatenate([run(image)[0] for image in images]))
-    exact = network(torch.from_numpy(np.concatenate(images)))
+    exact = torch.cat([network(torch.from_numpy(image)) for image in images])
     if not torch.cosine_similarity(rough, exact).mean() >= LEAST_COSINE:
         raise InputError("These weights lose too much in 8 bits here. Pass --runtime half.")
 

@@ -52,11 +52,11 @@ def _merge(tokens: Tensor, keys: Tensor, interest: Tensor) -> tuple[Tensor, Tens
     alike = looks @ looks.transpose(-1, -2)
     crowd = alike.clamp(min=0).pow(4).sum(dim=-1)
     lead = 1 - torch.where(crowd[:, None] > crowd[:, :, None], alike, -1.0).amax(dim=-1)
-    patches = alike.shape[1]
-    count = int(KEPT * patches)
-    kept = (lead * interest.sqrt()).topk(count).indices
-    nearest = alike.gather(2, kept[:, None].expand(-1, patches, -1)).argmax(dim=-1)
-    members = (nearest[:, None] == torch.arange(count)[:, None]).float()
+    kept = (lead * interest.sqrt()).topk(int(KEPT * alike.shape[1])).indices
+    # One image at a time, and no argmax: OpenVINO is ten times slower at the general forms.
+    to_kept = alike.index_select(1, kept[0])
+    members = (to_kept == to_kept.amax(dim=1, keepdim=True)).float()
+    members = members / members.sum(dim=1, keepdim=True)
     sizes = members.sum(dim=-1).clamp(min=1e-3)
     merged = torch.cat([tokens[:, :1], members / sizes[..., None] @ tokens[:, 1:]], dim=1)
     return merged, functional.pad(sizes.log(), (1, 0))[:, None, None]
