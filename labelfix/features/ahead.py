@@ -1,23 +1,28 @@
-"""Working ahead of a consumer in threads."""
+"""Working ahead of a consumer."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-TASKS_PER_THREAD = 3
+TASKS_PER_WORKER = 3
 
 
-def ahead(work: Callable[[T], R], tasks: Iterable[T], threads: int) -> Iterator[R]:
+def ahead(
+    work: Callable[[T], R],
+    tasks: Iterable[T],
+    workers: int,
+    executor: Callable[[int], Executor] = ThreadPoolExecutor,
+) -> Iterator[R]:
     """Map in order. Executor.map would queue every task at once, and hold every result."""
     waiting: deque[Future[R]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    with executor(workers) as pool:
         for task in tasks:
             waiting.append(pool.submit(work, task))
-            if len(waiting) > TASKS_PER_THREAD * threads:
+            if len(waiting) > TASKS_PER_WORKER * workers:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
@@ -11,19 +11,15 @@ import numpy as np
 
 from labelfix.cache import Store
 from labelfix.data.dataset import Dataset
-from labelfix.data.images import DECODER, UnreadableImage, open_image
+from labelfix.data.images import DECODER
 from labelfix.errors import InputError
 from labelfix.features import runtimes, views
-from labelfix.features.ahead import ahead
-from labelfix.features.devices import cores
+from labelfix.features.decoding import Decoded, decode
 from labelfix.features.vectors import Features
 from labelfix.progress import progress
 from labelfix.settings.common import BackboneSettings
 
 SECONDS_BETWEEN_SAVES = 3
-IMAGES_PER_TASK = 8
-MOST_DECODERS = 12
-"""More threads than this only wait for the interpreter's lock."""
 
 
 @dataclass(frozen=True)
@@ -37,15 +33,6 @@ class Team:
 
 
 ALONE = Team(0, 1, lambda share: [])
-
-
-@dataclass
-class _Decoded:
-    """Some images, each by its hash."""
-
-    pixels: dict[str, np.ndarray] = field(default_factory=dict)
-    thumbnails: dict[str, bytes] = field(default_factory=dict)
-    unreadable: dict[str, str] = field(default_factory=dict)
 
 
 def extract(
@@ -100,29 +87,13 @@ def _gather(hashes: Sequence[str], found: Mapping[str, bytes]) -> np.ndarray:
 
 def _decode(
     files: Mapping[str, str], side: int, view: str | None, title: str, reasons: dict[str, str]
-) -> Iterator[_Decoded]:
-    """Decode ahead of the consumer, caching thumbnails and noting failures in `reasons`."""
-
-    def work(keys: Sequence[str]) -> _Decoded:
-        some = _Decoded()
-        for key in keys:
-            try:
-                image = open_image(files[key], side)
-            except UnreadableImage as error:
-                some.unreadable[key] = str(error)
-                continue
-            some.thumbnails[key] = views.thumbnail(image)
-            if view:
-                some.pixels[key] = views.square(image, side, view, key)
-        return some
-
-    keys = list(files)
-    tasks = (keys[i : i + IMAGES_PER_TASK] for i in range(0, len(keys), IMAGES_PER_TASK))
+) -> Iterator[Decoded]:
+    """Decode, caching thumbnails and noting failures in `reasons`."""
     with (
-        progress(title, len(keys), "images") as advance,
+        progress(title, len(files), "images") as advance,
         _Saver(Store("thumbnails", _pixels(side))) as saver,
     ):
-        for some in ahead(work, tasks, min(cores(), MOST_DECODERS)):
+        for some in decode(files, side, view):
             reasons |= some.unreadable
             saver.add(some.thumbnails)
             yield some
@@ -130,7 +101,7 @@ def _decode(
 
 
 def _embed(
-    decoded: Iterator[_Decoded], start: Callable[[], runtimes.Runtime], store: Store
+    decoded: Iterator[Decoded], start: Callable[[], runtimes.Runtime], store: Store
 ) -> dict[str, bytes]:
     images = (pair for some in decoded for pair in some.pixels.items())
     first = next(images, None)

@@ -123,3 +123,12 @@ def test_two_ranks_give_the_features_of_one(tmp_path, extract):
     )
     assert np.array_equal(np.load("two.npy"), expected)
     assert len(done.stdout.splitlines()) == 1
+
+
+def test_worker_processes_give_the_features_of_threads(tmp_path, extract, monkeypatch):
+    (tmp_path / "photos/blue/broken.png").write_text("not an image")
+    threaded = extract("--view", "strong")
+    monkeypatch.setenv("LABELFIX_CACHE_DIR", str(tmp_path / "another cache"))
+    with mock.patch.multiple("labelfix.features.decoding", FEWEST_CORES=1, FEWEST_IMAGES=1):
+        monkeypatch.setattr("labelfix.features.decoding.open_image", None)  # in this process only
+        assert np.array_equal(extract("--view", "strong"), threaded)

@@ -1,0 +1,62 @@
+"""Decoding many images at once, into the pixels that a backbone sees and into thumbnails."""
+
+import signal
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from labelfix.data.images import UnreadableImage, open_image
+from labelfix.features import views
+from labelfix.features.ahead import ahead
+from labelfix.features.devices import cores
+
+IMAGES_PER_TASK = 8
+MOST_WORKERS = 12
+FEWEST_CORES, FEWEST_IMAGES = 6, 2000
+"""From here on, threads would wait for the interpreter's lock, and processes repay their start."""
+IDLE_SECONDS = 300
+"""So that workers do not outlive a run that was killed."""
+
+
+@dataclass
+class Decoded:
+    """Some images, each by its hash."""
+
+    pixels: dict[str, np.ndarray] = field(default_factory=dict)
+    thumbnails: dict[str, bytes] = field(default_factory=dict)
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+
+def decode(files: Mapping[str, str], side: int, view: str | None) -> Iterator[Decoded]:
+    """Decode `files`, which are by hash, ahead of the consumer. With no view, thumbnails only."""
+    pairs = list(files.items())
+    tasks = (pairs[i : i + IMAGES_PER_TASK] for i in range(0, len(pairs), IMAGES_PER_TASK))
+    work, workers = partial(_decode_some, side, view), min(cores(), MOST_WORKERS)
+    if workers >= FEWEST_CORES and len(pairs) >= FEWEST_IMAGES:
+        return ahead(work, tasks, workers, _processes)
+    return ahead(work, tasks, workers)
+
+
+def _processes(workers: int) -> Executor:
+    """Unlike multiprocessing's, these neither fork a GPU's state nor rerun the user's script."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    ignore_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+    return ProcessPoolExecutor(workers, timeout=IDLE_SECONDS, initializer=ignore_interrupts)
+
+
+def _decode_some(side: int, view: str | None, pairs: list[tuple[str, str]]) -> Decoded:
+    some = Decoded()
+    for key, file in pairs:
+        try:
+            image = open_image(file, side)
+        except UnreadableImage as error:
+            some.unreadable[key] = str(error)
+            continue
+        some.thumbnails[key] = views.thumbnail(image)
+        if view:
+            some.pixels[key] = views.square(image, side, view, key)
+    return some
