@@ -1,6 +1,6 @@
 """What the gate concludes."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Literal
 
 Status = Literal["passed", "failed", "undecided"]
@@ -44,7 +44,7 @@ class Outcome:
             "exit_code": EXIT_CODES[self.status],
             "new_rows": self.new_rows,
             "checks": [
-                {**asdict(check), "findings": [asdict(finding) for finding in check.findings]}
+                vars(check) | {"findings": [dict(vars(finding)) for finding in check.findings]}
                 for check in self.checks
             ],
         }

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from labelfix.errors import InputError
+from labelfix.features.vectors import Extractor
 from labelfix.runs.versions import require_known
 
 FORMAT = 1
@@ -22,8 +23,8 @@ class Model:
     method: str
     """probe, dld or dulc: the code that can run it."""
     classes: list[str]
-    extractor: Mapping[str, Any] | None
-    """The fields of the Extractor whose features it takes, where that is known."""
+    extractor: Extractor | None
+    """Where it takes features, and their origin is known."""
     config: Mapping[str, Any]
     """The method's own description of the network and its preprocessing."""
     tensors: Mapping[str, np.ndarray]
@@ -32,7 +33,8 @@ class Model:
 def write_model(folder: Path, model: Model) -> None:
     header = {"format": FORMAT} | {k: v for k, v in vars(model).items() if k != "tensors"}
     tensors = {name: np.asarray(tensor, order="C") for name, tensor in model.tensors.items()}
-    (folder / MODEL).write_bytes(save(tensors, metadata={"labelfix": json.dumps(header)}))
+    metadata = {"labelfix": json.dumps(header, default=asdict)}
+    (folder / MODEL).write_bytes(save(tensors, metadata=metadata))
 
 
 def read_model(folder: Path) -> Model:
@@ -43,6 +45,7 @@ def read_model(folder: Path) -> Model:
         with safe_open(file, "np") as stored:
             header = json.loads((stored.metadata() or {})["labelfix"])
             require_known(header.pop("format"), FORMAT, file)
+            header["extractor"] = header["extractor"] and Extractor(**header["extractor"])
             names = stored.keys()
             return Model(**header, tensors={name: stored.get_tensor(name) for name in names})
     except (SafetensorError, KeyError, TypeError, ValueError) as error:

@@ -32,8 +32,7 @@ def write_run(
 ) -> Run:
     """Write all but the model and the page. `columns` and `summary` are the method's additions."""
     folder = stage.folder
-    rows = _rows(study, judgement)
-    write_columns(folder / layout.LABELS, {**rows, **columns})
+    write_columns(folder / layout.LABELS, {**_rows(study, judgement), **columns})
     text = yaml.safe_dump(dict(settings), sort_keys=False)
     (folder / layout.SETTINGS).write_text(text, encoding="utf-8")
     posterior = judgement.posterior.astype(np.float32)
@@ -43,11 +42,8 @@ def write_run(
     files = {file.name for file in folder.glob("[!.]*")} | {layout.SUMMARY, layout.REPORT}
     files -= {file.name for file in stage.checkpoints()}
     whole = {
-        "format": layout.FORMAT,
-        "version": __version__,
-        "command": stage.command,
+        **summarise(stage.command, study, judgement),
         "run": str(stage.target),
-        **summarise(study, judgement, rows),
         **summary,
         "files": sorted(files),
     }
@@ -97,9 +93,9 @@ def _rows(study: Study, judgement: Judgement) -> dict[str, list[str]]:
     return rows | ({"group": dataset.groups} if any(dataset.groups) else {})
 
 
-def summarise(study: Study, judgement: Judgement, rows: Mapping[str, list[str]]) -> dict[str, Any]:
+def summarise(command: str, study: Study, judgement: Judgement) -> dict[str, Any]:
     dataset, classes, separation = study.dataset, study.labels.classes, judgement.separation
-    counts = Counter(zip(dataset.labels, rows["verdict"], strict=True))
+    counts = Counter(zip(dataset.labels, judgement.verdicts.tolist(), strict=True))
     given = study.original
     checked = ~np.isnan(judgement.error_probability)
     sizes = np.bincount(given[checked], minlength=len(classes))
@@ -115,17 +111,20 @@ def summarise(study: Study, judgement: Judgement, rows: Mapping[str, list[str]])
         for c, name in enumerate(classes)
     ]
     flagged = np.flatnonzero(np.isin(judgement.verdicts, ["relabel", "review"])).tolist()
-    pairs = Counter((dataset.labels[row], rows["suggested_label"][row]) for row in flagged)
+    pairs = Counter((dataset.labels[row], classes[judgement.suggested[row]]) for row in flagged)
     extractor = study.features.extractor if study.features else None
-    verdicts = Counter(rows["verdict"])
+    verdicts = Counter(judgement.verdicts.tolist())
     return {
+        "format": layout.FORMAT,
+        "version": __version__,
+        "command": command,
         "data": str(dataset.source),
         "root": str(dataset.root),
         "rows": len(dataset),
         "classes": classes,
         "verdicts": {verdict: verdicts[verdict] for verdict in VERDICTS},
         "flags": {name: int(marked.sum()) for name, marked in judgement.flags.items()},
-        "estimated_error_rate": round(judgement.error_rate, 6),
+        "estimated_error_rate": round(judgement.error_rate, 6) if checked.any() else None,
         "estimated_error_interval": [round(end, 6) for end in judgement.interval],
         "separation": {
             "score": round(separation.score, 4),

@@ -6,22 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from labelfix import __version__
 from labelfix.data.dataset import Dataset
 from labelfix.errors import InputError
 from labelfix.gate import baseline
 from labelfix.gate.rules import Gate
 from labelfix.rendering.gate import junit, markdown
 from labelfix.runs.models import write_model
-from labelfix.runs.run import FORMAT
 from labelfix.runs.staging import staged
 from labelfix.runs.writing import summarise
 from labelfix.settings.check import CheckSettings
 from labelfix.settings.fields import flag, step
 from labelfix.steps.inputs import load_dataset, load_features
-from labelfix.steps.judging import finish, probe, require_classes, study
-from labelfix.verdicts.judgement import Judgement
-from labelfix.verdicts.study import Study
+from labelfix.steps.judging import finish, require_classes, study
+from labelfix.steps.probing import probe, probe_judgement
 
 
 @dataclass(frozen=True)
@@ -49,7 +46,12 @@ def check(settings: CheckSettings) -> Checked:
         require_classes(dataset)
         _require_own_files(settings, dataset)
         studied = study(dataset, load_features(dataset, settings, settings.features), settings)
-        judgement, model = probe(studied)
+        if stage:
+            probed = probe(studied)
+            judgement = probed.judgement
+            write_model(stage.folder, probed.model())
+        else:
+            judgement = probe_judgement(studied)
         new = (
             None if known is None else np.array([e not in known for e in baseline.entries(dataset)])
         )
@@ -62,10 +64,9 @@ def check(settings: CheckSettings) -> Checked:
         where = os.path.abspath(written) if written else None
         extra = {"passed": passed, "gate": {**outcome.as_json(), "baseline_written": where}}
         if stage:
-            write_model(stage.folder, model)
             summary = finish(stage, studied, judgement, settings, _marks(gate), extra).summary
         else:
-            summary = _summary(studied, judgement) | extra
+            summary = summarise("check", studied, judgement) | extra
     if written:
         baseline.write_baseline(Path(written), dataset)
     for file, render in ((settings.junit, junit), (settings.markdown, markdown)):
@@ -94,13 +95,3 @@ def _marks(gate: Gate) -> dict[str, list[str]]:
     if gate.new is None:
         return {}
     return {"gate": np.select([gate.doubted, gate.new], ["doubted", "new"], "").tolist()}
-
-
-def _summary(studied: Study, judgement: Judgement) -> dict[str, Any]:
-    names = np.array([*studied.labels.classes, ""], dtype=object)
-    rows = {
-        "verdict": judgement.verdicts.tolist(),
-        "suggested_label": names[judgement.suggested].tolist(),
-    }
-    head = {"format": FORMAT, "version": __version__, "command": "check"}
-    return head | summarise(studied, judgement, rows)

@@ -4,7 +4,8 @@ from labelfix.runs.staging import staged
 from labelfix.settings.clean import CleanSettings
 from labelfix.settings.fields import step
 from labelfix.steps.inputs import load_dataset, load_features
-from labelfix.steps.judging import finish, probe, require_classes, study
+from labelfix.steps.judging import finish, require_classes, study
+from labelfix.steps.probing import probe
 
 
 @step(CleanSettings)
@@ -14,6 +15,6 @@ def clean(settings: CleanSettings) -> Run:
         dataset = load_dataset(settings)
         require_classes(dataset)
         studied = study(dataset, load_features(dataset, settings, settings.features), settings)
-        judgement, model = probe(studied)
-        write_model(stage.folder, model)
-        return finish(stage, studied, judgement, settings)
+        probed = probe(studied)
+        write_model(stage.folder, probed.model())
+        return finish(stage, studied, probed.judgement, settings)

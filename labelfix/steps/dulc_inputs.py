@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -48,8 +48,7 @@ class Inputs:
         classes, features = self.study.labels.classes, self.study.features
         if not features:
             return to_model(network, self.architecture, classes)
-        extractor = asdict(features.extractor) if features.extractor else None
-        return to_model(network, self.architecture, classes, extractor, self.study.centre)
+        return to_model(network, self.architecture, classes, features.extractor, self.study.centre)
 
 
 def load_inputs(settings: DulcSettings, device: torch.device) -> Inputs:

@@ -1,7 +1,7 @@
 """Falling back on the verdicts of clean, where a method's own cannot be trusted."""
 
 from labelfix.progress import note
-from labelfix.steps.judging import probe
+from labelfix.steps.probing import probe_judgement
 from labelfix.verdicts.judgement import Judgement
 from labelfix.verdicts.study import Study
 
@@ -14,7 +14,7 @@ def or_clean(study: Study, judgement: Judgement, self_trained: bool = False) -> 
     grade = judgement.separation.grade
     if grade == "good" or (grade == "fair" and not self_trained):
         return judgement
-    cautious, _ = probe(study)
+    cautious = probe_judgement(study)
     if "poor" not in (grade, cautious.separation.grade):
         return judgement
     note("This method separates the classes poorly here, so the verdicts are those of clean.")

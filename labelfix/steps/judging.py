@@ -1,7 +1,6 @@
 """The road that every method takes: study the dataset, judge the evidence, finish the run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -11,27 +10,20 @@ from labelfix.errors import InputError
 from labelfix.features.devices import device_name
 from labelfix.features.extraction import thumbnails
 from labelfix.features.vectors import Features
-from labelfix.methods.probe.classifiers import WORTH, Probe
-from labelfix.methods.probe.targets import as_targets, tight_clusters
-from labelfix.progress import progress
 from labelfix.rendering.page import write_page
-from labelfix.runs.models import Model
 from labelfix.runs.run import REPORT, Run
 from labelfix.runs.staging import Stage
 from labelfix.runs.writing import write_run
 from labelfix.settings.common import RunSettings
 from labelfix.settings.fields import as_saved
 from labelfix.steps.inputs import load_decisions
-from labelfix.verdicts.belief import Belief, believe, likeliest
+from labelfix.verdicts.belief import believe
 from labelfix.verdicts.copies import find_copies, first_of, same_text
 from labelfix.verdicts.deciding import decide
 from labelfix.verdicts.evidence import Evidence
 from labelfix.verdicts.judgement import Judgement
 from labelfix.verdicts.labels import Labels
-from labelfix.verdicts.overlap import one_hot
 from labelfix.verdicts.study import Study
-
-ROUNDS = 4
 
 
 def require_classes(dataset: Dataset) -> None:
@@ -87,33 +79,6 @@ def judge(study: Study, evidence: Evidence) -> Judgement:
     """Judge by `evidence` that holds no memory of a row's own label."""
     belief = believe(study, evidence)
     return decide(study, belief, belief, belief)
-
-
-def probe(study: Study) -> tuple[Judgement, Model]:
-    """Judge by the default method, in rounds that each learn from the last one's posterior."""
-    assert study.features
-    labels = study.labels
-    targets = one_hot(labels.given, len(labels.classes))
-    with progress("Judging", ROUNDS, "rounds") as advance:
-        classifiers = Probe(study)
-        first: Belief | None = None
-        for number in range(1, ROUNDS + 1):
-            evidence = Evidence.from_scores(classifiers.scores(targets), labels.given, WORTH)
-            belief = believe(study, evidence, first)
-            first = first or belief
-            advance(1)
-            changed = likeliest(belief.candidates, belief.posterior) != labels.given
-            if number == ROUNDS or not changed[labels.trainable].any():
-                break
-            clusters = tight_clusters(study, belief) if belief is first else None
-            targets = as_targets(belief) if clusters is None else clusters
-    extractor = asdict(study.features.extractor) if study.features.extractor else None
-    tensors = classifiers.tensors(targets, evidence, belief)
-    config = {"dimensions": len(study.centre)}
-    first = first or belief
-    return decide(study, belief, first, first), Model(
-        "probe", labels.classes, extractor, config, tensors
-    )
 
 
 def finish(

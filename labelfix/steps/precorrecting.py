@@ -19,7 +19,8 @@ from labelfix.runs.run import is_run, read_run
 from labelfix.settings.common import BackboneSettings
 from labelfix.settings.dld import PrecorrectSettings
 from labelfix.steps.inputs import load_features
-from labelfix.steps.judging import probe, require_classes
+from labelfix.steps.judging import require_classes
+from labelfix.steps.probing import probe_judgement
 from labelfix.verdicts.labels import Labels
 from labelfix.verdicts.study import Study
 
@@ -117,7 +118,7 @@ def gather_votes(studied: Study, views: FeatureViews, settings: PrecorrectSettin
 def make_targets(studied: Study, votes: Votes, settings: PrecorrectSettings) -> Targets:
     if settings.targets == "vote":
         return precorrection.precorrect(votes, None, settings.seed)
-    judgement, _ = probe(studied)
+    judgement = probe_judgement(studied)
     posterior = TopClasses.of(judgement.posterior, judgement.candidates)
     as_given = TopClasses.one_hot(studied.labels.given, posterior.classes.shape[1])
     posterior = posterior.with_rows(judgement.verdicts == "unchecked", as_given)

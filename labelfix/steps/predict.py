@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +92,8 @@ def _features(model: Model, dataset: Dataset, settings: PredictSettings) -> Feat
             "new images alike. Embed them as you did the others, and pass --features."
         )
     overrides = {"weights": settings.weights, "runtime": settings.runtime}
-    recipe = {**(model.extractor or {}), **{k: v for k, v in overrides.items() if v}}
+    recipe = asdict(model.extractor) if model.extractor else {}
+    recipe |= {name: value for name, value in overrides.items() if value}
     backbone = BackboneSettings(device=settings.device, **recipe)
     features = load_features(dataset, backbone, settings.features)
     if model.extractor and (made := features.extractor):

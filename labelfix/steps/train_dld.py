@@ -89,9 +89,9 @@ def train_dld(settings: TrainDldSettings) -> Run:
         witnesses = _witnesses(session, task, plan, studied, folds, settings.folds)
         session.dismiss_other_ranks()
 
-        extractor = asdict(views.plain.extractor) if views.plain.extractor else None
         assert isinstance(trained.network, Diffusion)
-        write_model(session.stage.folder, to_model(trained.network, labels.classes, extractor))
+        model = to_model(trained.network, labels.classes, views.plain.extractor)
+        write_model(session.stage.folder, model)
         if settings.precorrection:
             write_targets(session.stage.folder, targets, pre.origin(labels, settings))
         with plan.autocast(session.device):

@@ -117,6 +117,8 @@ class _Rows:
     def take(self, rows: np.ndarray | slice) -> Observed:
         labels = self.study.labels
         candidates = np.ascontiguousarray(self.evidence.candidates[rows].T, np.intp)
+        if len(candidates) == len(labels.classes):
+            candidates = candidates[:, :1]
         scores = np.ascontiguousarray(self.evidence.scores[:, rows].transpose(0, 2, 1))
         scores = (scores - scores.mean(axis=1, keepdims=True)) / self.scales
         given = labels.given[rows]

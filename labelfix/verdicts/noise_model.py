@@ -37,7 +37,7 @@ class Observed:
 
     classes: int
     candidates: np.ndarray
-    """(k, rows)"""
+    """(k, rows), or (k, 1) where every row has them all, which spares most of the indexing."""
     scores: np.ndarray
     """(kinds, k, rows), centred and scaled."""
     stands_for: int
@@ -53,7 +53,7 @@ class Observed:
     @cached_property
     def home(self) -> np.ndarray:
         """(rows,): the class that scores highest, with every kind of evidence counted alike."""
-        return self.candidates[self.scores.sum(axis=0).argmax(axis=0), np.arange(len(self.given))]
+        return np.take_along_axis(self.candidates, self.scores.sum(axis=0).argmax(0)[None], 0)[0]
 
     def softmax(self, logits: np.ndarray) -> np.ndarray:
         odds = np.exp(np.maximum(logits - logits.max(axis=0), -60))
@@ -61,6 +61,8 @@ class Observed:
         return odds / odds.sum(axis=0)
 
     def by_class(self, values: np.ndarray) -> np.ndarray:
+        if self.candidates.shape[1] == 1:
+            values = values.sum(axis=1, dtype=float)
         return np.bincount(self.candidates.ravel(), values.ravel(), self.classes)
 
 

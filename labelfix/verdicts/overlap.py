@@ -51,9 +51,8 @@ def _project(points: np.ndarray, members: sparse.csr_array) -> np.ndarray:
 
     This is ridge regression. Left out of its own fit, a row cannot be pulled towards its class.
     """
-    points = points / np.float32(
-        np.sqrt(np.square(points, dtype=float).sum() / len(points)) + 1e-30
-    )
+    length = np.sqrt(np.einsum("ij,ij->", points, points, dtype=float) / len(points))
+    points = points / np.float32(length + 1e-30)
     inverse = np.linalg.inv(points.T @ points + RIDGE * np.eye(points.shape[1], dtype=np.float32))
     whitened = points @ inverse
     leverage = np.einsum("ij,ij->i", whitened, points)[:, None]

@@ -1,11 +1,12 @@
 import shutil
+from unittest import mock
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from labelfix import check
+from labelfix import InputError, check
 from labelfix.rendering.suspects import suspect_rows
 from labelfix.runs.run import read_run
 from tests.making import blobs, labelfix, tiny_backbone, write_colours, write_rows
@@ -165,3 +166,16 @@ def test_images_leaks_conflicts_and_unreadable_files(tmp_path):
     result = labelfix(*data)
     assert (result.code, len(named(result, "readable files"))) == (2, 8)
     assert labelfix(*data, "--max-unreadable", 0.2).code == 0
+
+
+def test_an_unchanged_dataset_is_not_judged_again_and_any_change_is(monkeypatch):
+    data = dataset(wrong=range(30))
+    first = labelfix("check", *data, "--json")
+    monkeypatch.setattr("labelfix.steps.probing.Probe", mock.Mock(side_effect=InputError("anew")))
+    assert labelfix("check", *data, "--json").out == first.out
+
+    decided = write_rows("decided.csv", [("path", "label"), ("0.png", "c0")])
+    assert "anew" in labelfix("check", *data, "--decisions", decided).err
+    assert "anew" in labelfix("check", *data, "--seed", 1).err
+    assert "anew" in labelfix("check", *dataset(wrong=range(29))).err
+    assert "anew" in labelfix("check", *dataset(wrong=range(30), spread=0.6)).err

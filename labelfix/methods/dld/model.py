@@ -1,15 +1,15 @@
 """A trained diffusion model: storing it, and labelling images with it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import repeat
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from labelfix.errors import InputError
+from labelfix.features.vectors import Extractor
 from labelfix.methods.dld.network import Design, Diffusion
 from labelfix.runs.models import Model
 from labelfix.training.augmentation import Views
@@ -18,7 +18,7 @@ from labelfix.training.pixels import Pixels
 ROWS_PER_BATCH, IMAGES_PER_BATCH = 2048, 128
 
 
-def to_model(network: Diffusion, classes: list[str], extractor: Mapping[str, Any] | None) -> Model:
+def to_model(network: Diffusion, classes: list[str], extractor: Extractor | None) -> Model:
     tensors = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
     return Model("dld", classes, extractor, asdict(network.design), tensors)
 

@@ -1,13 +1,13 @@
 """A trained DULC network as a stored model, and predictions from one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 import torch
 
 from labelfix.errors import InputError
+from labelfix.features.vectors import Extractor
 from labelfix.methods.dulc.networks import Architecture, Network, build
 from labelfix.methods.dulc.sources import Source, Vectors, outputs
 from labelfix.runs.models import Model
@@ -20,7 +20,7 @@ def to_model(
     network: torch.nn.Module,
     architecture: Architecture,
     classes: list[str],
-    extractor: Mapping[str, Any] | None = None,
+    extractor: Extractor | None = None,
     centre: np.ndarray | None = None,
 ) -> Model:
     """A head also carries the `extractor` and the mean (`centre`) of its features."""
