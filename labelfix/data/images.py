@@ -12,7 +12,7 @@ from PIL import Image, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from labelfix.data.limits import MAX_PIXELS
 
-DECODER = f"labelfix 1, Pillow {PIL.__version__}"
+DECODER = f"labelfix 2, Pillow {PIL.__version__}"
 """All that shapes the pixels, for cache keys. Raise the number when `open_image` changes them."""
 
 EXTENSIONS = frozenset(

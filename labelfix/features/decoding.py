@@ -1,4 +1,4 @@
-"""Decoding many images at once, into the pixels that a backbone sees and into thumbnails."""
+"""Decoding many images at once, into the pixels that a backbone sees and into small copies."""
 
 import signal
 from collections.abc import Iterator, Mapping
@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from labelfix.data.images import UnreadableImage, open_image
+from labelfix.data.pictures import FULL_SIDE, is_slow, picture
 from labelfix.features import views
 from labelfix.features.ahead import ahead
 from labelfix.features.devices import cores
@@ -27,11 +28,12 @@ class Decoded:
 
     pixels: dict[str, np.ndarray] = field(default_factory=dict)
     thumbnails: dict[str, bytes] = field(default_factory=dict)
+    pictures: dict[str, bytes] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)
 
 
 def decode(files: Mapping[str, str], side: int, view: str | None) -> Iterator[Decoded]:
-    """Decode `files`, which are by hash, ahead of the consumer. With no view, thumbnails only."""
+    """Decode `files`, which are by hash, ahead of the consumer. With no view, no pixels."""
     pairs = list(files.items())
     tasks = (pairs[i : i + IMAGES_PER_TASK] for i in range(0, len(pairs), IMAGES_PER_TASK))
     work, workers = partial(_decode_some, side, view), min(cores(), MOST_WORKERS)
@@ -59,4 +61,6 @@ def _decode_some(side: int, view: str | None, pairs: list[tuple[str, str]]) -> D
         some.thumbnails[key] = views.thumbnail(image)
         if view:
             some.pixels[key] = views.square(image, side, view, key)
+        if is_slow(file):
+            some.pictures[key] = picture(image, FULL_SIDE)
     return some

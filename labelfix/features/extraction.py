@@ -12,6 +12,7 @@ import numpy as np
 from labelfix.cache import Store
 from labelfix.data.dataset import Dataset
 from labelfix.data.images import DECODER
+from labelfix.data.pictures import FULL_SIDE, picture_store
 from labelfix.errors import InputError
 from labelfix.features import runtimes, views
 from labelfix.features.decoding import Decoded, decode
@@ -88,14 +89,16 @@ def _gather(hashes: Sequence[str], found: Mapping[str, bytes]) -> np.ndarray:
 def _decode(
     files: Mapping[str, str], side: int, view: str | None, title: str, reasons: dict[str, str]
 ) -> Iterator[Decoded]:
-    """Decode, caching thumbnails and noting failures in `reasons`."""
+    """Decode, caching thumbnails and pictures, and noting failures in `reasons`."""
     with (
         progress(title, len(files), "images") as advance,
         _Saver(Store("thumbnails", _pixels(side))) as saver,
+        _Saver(picture_store(FULL_SIDE)) as picture_saver,
     ):
         for some in decode(files, side, view):
             reasons |= some.unreadable
             saver.add(some.thumbnails)
+            picture_saver.add(some.pictures)
             yield some
             advance(len(some.thumbnails) + len(some.unreadable))
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from jinja2.utils import htmlsafe_json_dumps
 
+from labelfix.data.pictures import FULL_SIDE
 from labelfix.progress import progress
 from labelfix.rendering.suspects import DOUBTED, in_page_order
 from labelfix.rendering.thumbnails import thumbnails
@@ -21,7 +22,7 @@ LEAST_BYTES = 2_000_000
 """Left for suspects, however many earlier decisions the page must carry."""
 MOST_SUSPECTS = 2_000
 """A long sitting. Each further suspect costs up to seven thumbnails on the way to the answer."""
-SUSPECT_SIDE, SIMILAR_SIDE = 224, 96
+SIMILAR_SIDE = 96
 SIMILAR_SHOWN = 6
 BATCH = 100
 
@@ -79,7 +80,7 @@ def _entries(run: Run, wanted: list[int]) -> Iterator[tuple[dict, dict, dict]]:
         batch = [_suspect(run, row, copies.get(row, [])) for row in wanted[start : start + BATCH]]
         beside = [[*suspect["copies"], *suspect["similar"]] for suspect in batch]
         needed = {suspect["row"] for suspect in batch}.union(*beside)
-        drawn = _draw(run, needed & large, SUSPECT_SIDE) | _draw(run, needed - large, SIMILAR_SIDE)
+        drawn = _draw(run, needed & large, FULL_SIDE) | _draw(run, needed - large, SIMILAR_SIDE)
         for suspect, near in zip(batch, beside, strict=True):
             others = {r: [rows[name][r] for name in ("path", "given_label", "split")] for r in near}
             yield suspect, others, {r: drawn[r] for r in [suspect["row"], *near] if r in drawn}

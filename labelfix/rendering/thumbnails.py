@@ -7,15 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from PIL import Image
 
-from labelfix.cache import Store
 from labelfix.data.hashing import hash_file
-from labelfix.data.images import DECODER, UnreadableImage, open_image
+from labelfix.data.images import UnreadableImage, open_image
+from labelfix.data.pictures import FULL_SIDE, is_slow, picture, picture_store
 
-QUALITY = 70
-TINY_SIDE, TINY_QUALITY = 64, 92
-"""A tiny image is shown enlarged, and has no detail to spare."""
-EFFORT = 0
-"""WebP's fastest method."""
 MOST_THREADS = 8
 """Each holds a decoded image, which for a large PNG is hundreds of megabytes."""
 
@@ -25,27 +20,24 @@ def thumbnails(files: Mapping[str, str], side: int) -> dict[str, bytes]:
 
     A file that is gone, unreadable or no longer that content has no picture.
     """
-    store = Store(
-        "pictures", f"webp {side} {QUALITY} {TINY_SIDE} {TINY_QUALITY} {EFFORT} {DECODER}"
-    )
+    store = picture_store(side)
     pictures = dict(store.get(files))
     missing = [digest for digest in files if digest not in pictures]
+    slow = {digest: files[digest] for digest in missing if is_slow(files[digest])}
+    full = thumbnails(slow, FULL_SIDE) if side < FULL_SIDE else {}
+
+    def draw(digest: str) -> bytes | None:
+        if digest in full:
+            return picture(Image.open(io.BytesIO(full[digest])), side)
+        if hash_file(files[digest]) != digest:
+            return None
+        try:
+            return picture(open_image(files[digest], side), side)
+        except UnreadableImage:
+            return None
+
     with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as pool:
-        drawn = pool.map(lambda digest: _draw(files[digest], digest, side), missing)
-        new = {digest: picture for digest, picture in zip(missing, drawn, strict=True) if picture}
+        drawn = zip(missing, pool.map(draw, missing), strict=True)
+        new = {digest: content for digest, content in drawn if content}
     store.put(new)
     return pictures | new
-
-
-def _draw(file: str, digest: str, side: int) -> bytes | None:
-    if hash_file(file) != digest:
-        return None
-    try:
-        image = open_image(file, side * 3 // 4)  # a photo's shorter side, once it is shrunk
-    except UnreadableImage:
-        return None
-    image.thumbnail((side, side), Image.Resampling.BILINEAR)
-    buffer = io.BytesIO()
-    quality = TINY_QUALITY if max(image.size) <= TINY_SIDE else QUALITY
-    image.save(buffer, "WEBP", quality=quality, method=EFFORT)
-    return buffer.getvalue()

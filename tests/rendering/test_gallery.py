@@ -18,7 +18,7 @@ def test_pictures_are_shrunk_and_cached_by_content(tmp_path, monkeypatch):
     run = write_run(tmp_path / "run", draw(pets(), tmp_path / "data", side=300))
     first = pictures(run)
     sides = {r: Image.open(io.BytesIO(base64.b64decode(p))).width for r, p in first.items()}
-    large, small = gallery.SUSPECT_SIDE, gallery.SIMILAR_SIDE
+    large, small = gallery.FULL_SIDE, gallery.SIMILAR_SIDE
     assert sides == {"0": large, "1": large, "6": small, "7": small}
     (tmp_path / "data").rename(tmp_path / "gone")
     assert pictures(run) == first

@@ -1,5 +1,6 @@
 import json
 import shutil
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -207,3 +208,16 @@ def test_outputs_never_replace_the_input_or_a_file_of_the_users_own(tmp_path, bl
         assert result.code == 2
         assert "another --" in result.err
     assert {file.read_text() for file in mine} == {"\nmine"}
+
+
+def test_large_files_are_decoded_once_for_features_and_page(tmp_path, colours, monkeypatch):
+    monkeypatch.setattr("labelfix.data.pictures.SLOW_BYTES", 1)
+    run = tmp_path / "run"
+    with mock.patch("labelfix.rendering.thumbnails.open_image", side_effect=AssertionError):
+        assert labelfix("clean", *colours, "--out", run).code == 0
+    page = (run / "report.html").read_text(encoding="utf-8")
+    assert page.count("UklGR") > 6  # how WebP starts, in base64
+    for file in (tmp_path / "cache").glob("pictures*"):
+        file.unlink()
+    assert labelfix("clean", *colours, "--out", run).code == 0
+    assert (run / "report.html").read_text(encoding="utf-8") == page
