@@ -11,7 +11,7 @@ from labelfix.verdicts.study import Study
 
 SURE = {"good": 0.85, "fair": 0.9, "poor": 0.99}
 """The confidence in the new class that changes a label, by how well the classes separate."""
-RISKY_OVERLAP = 0.033
+RISKY_OVERLAP = 0.05
 """At this overlap, the doubt of a change that rests on a guess counts twice."""
 LEAST_CONFIRMED = 0.25
 LEARNT_BY_EVIDENCE = 0.15
@@ -31,7 +31,7 @@ def decide(study: Study, belief: Belief, graded: Belief, first: Belief) -> Judge
     error = np.where(checked, belief.error, np.nan)
     suggested = likeliest(belief.candidates, belief.posterior)
     suggested = np.where(labels.readable | settled, suggested, -1)
-    separation = measure_separation(graded, labelled)
+    separation = measure_separation(graded, labelled, belief.doubt.overlap)
     flags = find_flags(study, belief)
 
     rate = float(error[checked].mean()) if checked.any() else 0.0
@@ -75,7 +75,7 @@ def _risk(belief: Belief) -> float:
     doubt = belief.doubt
     few = doubt.overlap / (doubt.overlap + 3 * belief.error_rate + 1e-9)
     guessed = max(1 - 1 / doubt.excess, few)
-    return 1 + (doubt.overlap / RISKY_OVERLAP) ** 2 * guessed * doubt.plausible
+    return 1 + (doubt.overlap / RISKY_OVERLAP) ** 3 * guessed * doubt.plausible
 
 
 def _interval(errors: np.ndarray, doubt: Doubt, grade: str) -> tuple[float, float]:

@@ -15,14 +15,14 @@ MOST_PAIRS = 20
 @dataclass(frozen=True)
 class Separation:
     score: float
-    """The mean of `per_class`, from 0 at chance to 1."""
+    """From 0 at chance to 1: the mean of `per_class`, or less where the overlap says so."""
     grade: str
     per_class: np.ndarray
     """(classes,): the share of each class that the evidence recognises without its label."""
     inseparable: list[tuple[int, int]]
 
 
-def measure_separation(belief: Belief, rows: np.ndarray) -> Separation:
+def measure_separation(belief: Belief, rows: np.ndarray, overlap: float) -> Separation:
     """`rows` masks the readable rows that have a label."""
     classes = len(belief.too_small)
     counts = np.zeros((classes, classes))
@@ -32,6 +32,8 @@ def measure_separation(belief: Belief, rows: np.ndarray) -> Separation:
     recognised, seen = shares.diagonal(), ~belief.too_small
     chance = 1 / max(seen.sum(), 2)
     score = max(0.0, (recognised[seen].mean() - chance) / (1 - chance)) if seen.sum() > 1 else 0.0
+    if belief.doubt.excess > 1:  # labels that gave way to the evidence cannot vouch for it
+        score = min(score, max(0.0, 1 - overlap / (1 - chance)))
     hidden = np.flatnonzero(belief.hidden_in >= 0)
     shares[hidden, belief.hidden_in[hidden]] += 1
     mixed = np.triu((shares + shares.T) * np.outer(seen, seen), 1)
