@@ -6,18 +6,21 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "labelfix"
-MAY_IMPORT = {"cli": {"cli", "__main__.py"}, "steps": {"steps", "cli", "__init__.py"}}
+LAYERS = [
+    "settings", "data", "noise", "features", "training", "verdicts", "methods", "runs",
+    "rendering", "applying", "gate", "steps", "cli",
+]  # fmt: skip
 
 
-@pytest.mark.parametrize("layer", MAY_IMPORT)
-def test_imports_point_one_way(layer):
-    importers = {
-        file.relative_to(PACKAGE).parts[0]
-        for file in PACKAGE.rglob("*.py")
+@pytest.mark.parametrize("folder", sorted(f.parent.name for f in PACKAGE.glob("*/__init__.py")))
+def test_imports_point_one_way(folder):
+    imported = {
+        node.module.split(".")[1]
+        for file in (PACKAGE / folder).rglob("*.py")
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
-        if isinstance(node, ast.ImportFrom) and node.module.startswith(f"labelfix.{layer}")
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("labelfix.")
     }
-    assert importers <= MAY_IMPORT[layer]
+    assert not imported & set(LAYERS[LAYERS.index(folder) + 1 :])
 
 
 def test_light_commands_never_import_torch():

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import sys
 import traceback
 from importlib import import_module
@@ -48,8 +47,6 @@ def _fail(message: str, code: int) -> NoReturn:
 
 
 def main() -> NoReturn:
-    if sys.getfilesystemencoding() == "ascii":  # or a folder "café" would be another class here
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

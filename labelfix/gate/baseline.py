@@ -7,7 +7,7 @@ from pathlib import Path
 from labelfix.atomic import replacing
 from labelfix.data.dataset import Dataset
 from labelfix.errors import InputError
-from labelfix.runs.versions import require_known
+from labelfix.versions import require_known
 
 FORMAT = 1
 _TITLE = "# labelfix baseline, format "

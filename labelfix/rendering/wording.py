@@ -57,7 +57,7 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 def estimate(summary: Mapping[str, Any]) -> tuple[str, str]:
     """Return the share of wrong labels, and its interval or the reason that there is none."""
-    if all(entry["estimated_error_rate"] is None for entry in summary["per_class"]):
+    if summary["estimated_error_rate"] is None:
         return "unknown", "no label could be checked"
     interval = " to ".join(map(percent, summary["estimated_error_interval"]))
     return percent(summary["estimated_error_rate"]), interval

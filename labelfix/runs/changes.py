@@ -9,7 +9,7 @@ from labelfix.data.cells import read_columns, relative_paths, write_columns
 from labelfix.data.walking import CHANGES, EARLIER_DROPS
 from labelfix.errors import InputError
 from labelfix.runs.journal import read_journals
-from labelfix.runs.versions import require_known
+from labelfix.versions import require_known
 
 FORMAT = 1
 

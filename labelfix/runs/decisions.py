@@ -5,7 +5,6 @@ import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
@@ -14,28 +13,11 @@ from labelfix.data.names import as_label
 from labelfix.data.sheets import read_sheet
 from labelfix.errors import InputError
 from labelfix.runs.changes import earlier_drops
-from labelfix.runs.versions import require_known
+from labelfix.verdicts.decisions import Decision, Decisions
+from labelfix.versions import require_known
 
 FORMAT = 1
 COLUMNS = ("path", "label", "action", "sha256", "format")
-
-
-@dataclass(frozen=True)
-class Decision:
-    path: str
-    label: str
-    action: str
-    """label or drop."""
-    sha256: str
-
-
-@dataclass(frozen=True)
-class Decisions:
-    """What people decided, by row number."""
-
-    labels: dict[int, str] = field(default_factory=dict)
-    dropped: set[int] = field(default_factory=set)
-    unmatched: list[Decision] = field(default_factory=list)
 
 
 def read_decisions(file: Path) -> list[Decision]:

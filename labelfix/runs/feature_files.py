@@ -13,7 +13,7 @@ from labelfix.atomic import replacing
 from labelfix.data.dataset import Dataset
 from labelfix.errors import InputError
 from labelfix.features.vectors import Extractor, Features
-from labelfix.runs.versions import require_known
+from labelfix.versions import require_known
 
 FORMAT = 1
 MOST_DIMENSIONS = 8192

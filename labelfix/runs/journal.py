@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from labelfix.atomic import replacing
 from labelfix.data.walking import UNDO_SUFFIX
 from labelfix.errors import InputError
-from labelfix.runs.versions import require_known
+from labelfix.versions import require_known
 
 FORMAT = 1
 JOURNAL = "journal.json"

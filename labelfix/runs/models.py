@@ -1,10 +1,8 @@
 """A run's model: one safetensors file that carries its classes and preprocessing."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -12,22 +10,11 @@ from safetensors.numpy import save
 
 from labelfix.errors import InputError
 from labelfix.features.vectors import Extractor
-from labelfix.runs.versions import require_known
+from labelfix.methods.model import Model
+from labelfix.versions import require_known
 
 FORMAT = 1
 MODEL = "model.safetensors"
-
-
-@dataclass(frozen=True)
-class Model:
-    method: str
-    """probe, dld or dulc: the code that can run it."""
-    classes: list[str]
-    extractor: Extractor | None
-    """Where it takes features, and their origin is known."""
-    config: Mapping[str, Any]
-    """The method's own description of the network and its preprocessing."""
-    tensors: Mapping[str, np.ndarray]
 
 
 def write_model(folder: Path, model: Model) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from labelfix.data.cells import read_columns
 from labelfix.errors import InputError
-from labelfix.runs.versions import require_known
+from labelfix.versions import require_known
 
 if TYPE_CHECKING:
     import numpy as np

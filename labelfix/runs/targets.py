@@ -11,7 +11,7 @@ import numpy as np
 from labelfix.errors import InputError
 from labelfix.methods.precorrection import Targets
 from labelfix.methods.top_classes import TopClasses
-from labelfix.runs.versions import require_known
+from labelfix.versions import require_known
 
 FORMAT = 1
 TARGETS = "targets.npz"

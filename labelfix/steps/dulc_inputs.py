@@ -14,7 +14,7 @@ from labelfix.methods.dulc import defaults
 from labelfix.methods.dulc.model import to_model
 from labelfix.methods.dulc.networks import Architecture
 from labelfix.methods.dulc.sources import Source, Vectors, outputs
-from labelfix.runs.models import Model
+from labelfix.methods.model import Model
 from labelfix.settings.train_dulc import DulcSettings
 from labelfix.steps.evaluation import TestSet, load_test
 from labelfix.steps.inputs import load_dataset, load_features

@@ -9,11 +9,12 @@ from labelfix.data.reading import read_dataset
 from labelfix.errors import InputError
 from labelfix.features.extraction import extract
 from labelfix.features.vectors import Features
-from labelfix.runs.decisions import Decision, Decisions, match_decisions
+from labelfix.runs.decisions import match_decisions
 from labelfix.runs.feature_files import read_features
 from labelfix.runs.run import LABELS, is_run, read_run
 from labelfix.settings.common import BackboneSettings, RunSettings, TableSettings
 from labelfix.settings.fields import Location
+from labelfix.verdicts.decisions import Decision, Decisions
 
 
 def read_data(data: Location, settings: TableSettings, **options: Any) -> Dataset:

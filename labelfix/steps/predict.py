@@ -13,7 +13,8 @@ from labelfix.data.dataset import Dataset
 from labelfix.errors import InputError
 from labelfix.features.devices import pick_device
 from labelfix.features.vectors import Features
-from labelfix.runs.models import MODEL, Model, read_model
+from labelfix.methods.model import Model
+from labelfix.runs.models import MODEL, read_model
 from labelfix.settings.common import BackboneSettings
 from labelfix.settings.fields import step
 from labelfix.settings.predict import PredictSettings

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from labelfix.methods.model import Model
 from labelfix.methods.probe.classifiers import WORTH, Probe
 from labelfix.methods.probe.targets import as_targets, tight_clusters
 from labelfix.progress import progress
-from labelfix.runs.models import Model
 from labelfix.verdicts.belief import Belief, believe, likeliest
 from labelfix.verdicts.deciding import decide
 from labelfix.verdicts.evidence import Evidence

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from labelfix.atomic import replacing
 from labelfix.errors import InputError
-from labelfix.runs.versions import require_known
+from labelfix.versions import require_known
 
 FORMAT = 1
 HEADER = "header"

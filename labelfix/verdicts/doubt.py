@@ -22,7 +22,7 @@ MOST_TRUSTED = 1.2
 """Careless errors do not pass for doubt, so there the first fit is trusted up to this multiple."""
 BLURRED, BLURRED_BAR = (0.45, 0.8), (1.0, 1.6)
 """As overlap nears what guessing would leave, it is measured worse, and the bar is raised."""
-PLAUSIBLE = (0.05, 0.23)
+PLAUSIBLE = (0.05, 0.24)
 """The shares of sure errors that go to look-alike classes, beyond chance, for none and for all."""
 PLAUSIBLE_OF_TWO = 0.6
 """With two classes, where a wrong label went says nothing."""

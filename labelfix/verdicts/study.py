@@ -10,7 +10,7 @@ from scipy import sparse
 from labelfix.data.dataset import Dataset
 from labelfix.features.neighbours import Neighbours, nearest, unit
 from labelfix.features.vectors import Features
-from labelfix.runs.decisions import Decisions
+from labelfix.verdicts.decisions import Decisions
 from labelfix.verdicts.labels import Labels
 
 NEIGHBOURS = 50

@@ -118,14 +118,13 @@ def test_a_dropped_row_leaves_its_image_where_a_link_needs_it(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="file names are Unicode on other systems")
-def test_an_ascii_locale_gives_the_same_result(data, tmp_path):
-    write_images(data, "café/c.png")
-    verdicts = {"cat/a.png": relabel("猫"), "café/c.png": relabel("dog")}
-    run = make_run(data, tmp_path / "run", verdicts)
+def test_a_class_that_the_locale_cannot_spell_is_refused(data, tmp_path):
+    run, before = make_run(data, tmp_path / "run", {"cat/a.png": relabel("猫")}), images(data)
     bare = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": "ascii"}
     words = [sys.executable, "-m", "labelfix", "apply", run, "--in-place"]
-    assert b"\\u732b" in subprocess.check_output(words, env=os.environ | bare)
-    assert images(data) == ["cat/b.png", "dog/a.png", "dog/c.png", "猫/a.png"]
+    result = subprocess.run(words, env=os.environ | bare, capture_output=True, text=True)
+    assert (result.returncode, "PYTHONUTF8=1" in result.stderr) == (2, True)
+    assert images(data) == before
 
 
 def test_a_failure_half_way_is_taken_back(data, run, monkeypatch):

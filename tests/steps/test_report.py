@@ -31,9 +31,7 @@ def test_it_prints_the_estimate_the_classes_and_the_worst_rows_first(run):
 
 def test_a_run_that_checked_no_row_claims_no_error_rate(tmp_path):
     rows = [row("a.png", "cat", verdict="unchecked"), row("b.png", "dog", verdict="unchecked")]
-    entries = write_run(tmp_path / "run", rows).summary["per_class"]
-    unknown = [entry | {"estimated_error_rate": None} for entry in entries]
-    write_run(tmp_path / "run", rows, per_class=unknown, estimated_error_rate=0.0)
+    write_run(tmp_path / "run", rows, estimated_error_rate=None)
     out = labelfix("report", tmp_path / "run", "--html", tmp_path / "page.html").out
     assert "Estimated wrong labels: unknown (no label could be checked)" in out
     assert 'id="estimate">unknown<' in (tmp_path / "page.html").read_text(encoding="utf-8")

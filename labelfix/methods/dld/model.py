@@ -11,7 +11,7 @@ from torch import Tensor
 from labelfix.errors import InputError
 from labelfix.features.vectors import Extractor
 from labelfix.methods.dld.network import Design, Diffusion
-from labelfix.runs.models import Model
+from labelfix.methods.model import Model
 from labelfix.training.augmentation import Views
 from labelfix.training.pixels import Pixels
 

@@ -10,7 +10,7 @@ from labelfix.errors import InputError
 from labelfix.features.vectors import Extractor
 from labelfix.methods.dulc.networks import Architecture, Network, build
 from labelfix.methods.dulc.sources import Source, Vectors, outputs
-from labelfix.runs.models import Model
+from labelfix.methods.model import Model
 from labelfix.training.pixels import Pixels
 
 CENTRE = "centre"

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import softmax
 
 from labelfix.features.neighbours import unit
-from labelfix.runs.models import Model
+from labelfix.methods.model import Model
 
 KERNEL_SHARPNESS = 2.0
 
