@@ -3,8 +3,8 @@
     python examples/benchmarks/gpu.py DATA [--weights FILE] [--only NAME ...]
     python examples/benchmarks/gpu.py --tiny
 
-DATA is a labelled dataset such as CIFAR-10. The checks use a sample of it, and the epochs all of
-it. --tiny runs every check on the CPU, on made-up images, to keep this script working.
+DATA is a folder of class folders, such as CIFAR-10. The checks use a sample of it, and the timings
+all of it. --tiny runs the checks on the CPU, on made-up images, to keep this script working.
 """
 
 import argparse
@@ -21,6 +21,7 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
+import peer
 import timm
 import torch
 from epoch_speed import VIEWS, EpochTimer
@@ -39,6 +40,7 @@ from labelfix.training.plan import fastest_precision
 
 ROWS, FEW_ROWS = 2048, 128
 RUNS = ["clean", "precorrect", "dld", "dld-encoder", "dulc-head", "dulc-fine-tune", "dulc-scratch"]
+NOT_TINY = ["speed", "epoch-compiled"]
 
 
 @dataclass
@@ -46,7 +48,7 @@ class Result:
     passed: bool
     detail: str
     reference: float | None = None
-    """Seconds on the CPU, or with a DataLoader."""
+    """Seconds on the CPU, with a DataLoader, or of the peer."""
     seconds: float | None = None
 
 
@@ -130,6 +132,17 @@ class Bench:
         cosine = float(torch.cosine_similarity(*pair).min())
         return Result(cosine >= 0.99, f"least cosine {cosine:.4f}", reference, seconds)
 
+    def check_speed(self) -> Result:
+        """Time all of DATA with nothing cached: the peer's extraction, ours, and then clean."""
+        data, device = self.dataset.source, self.devices["tested"]
+        _, reference = timed(partial(peer.features_of, str(data)))
+        _, seconds = timed(partial(self.extract, data, "tested"))
+        with mock.patch.dict(os.environ, LABELFIX_CACHE_DIR=str(self.work / "cold")):
+            options = {"device": device, "out": self.work / "whole", **self.backbone}
+            _, whole = timed(partial(labelfix.clean, data, **options))
+        detail = f"{reference / seconds:.1f}x the peer's extraction; clean takes {whole:.1f} s"
+        return Result(True, detail, reference, seconds)
+
     def check_neighbours(self) -> Result:
         vectors = np.load(self.features)
         search = partial(nearest, vectors, 20, among=np.ones(len(vectors), bool))
@@ -210,6 +223,7 @@ class Bench:
 
 CHECKS: dict[str, Callable[[Bench], Result]] = {
     "extract-features": Bench.check_extraction,
+    "speed": Bench.check_speed,
     "neighbours": Bench.check_neighbours,
     "augmentation": Bench.check_augmentation,
     **{name: partial(Bench.check_run, name=name) for name in RUNS},
@@ -253,7 +267,7 @@ def main() -> int:
     options = parser.parse_args()
     if not (options.data or options.tiny):
         parser.error("give DATA or --tiny")
-    names = options.only or [n for n in CHECKS if not (options.tiny and n == "epoch-compiled")]
+    names = options.only or [n for n in CHECKS if not (options.tiny and n in NOT_TINY)]
     results = {}
     with tempfile.TemporaryDirectory() as folder:
         os.environ["LABELFIX_CACHE_DIR"] = str(Path(folder) / "cache")
@@ -271,7 +285,7 @@ def main() -> int:
                 results[name] = Result(False, repr(error)[:100])
             print(line(name, results[name]), flush=True)
     device = torch.cuda.get_device_name() if bench.device.type == "cuda" else bench.device
-    print(f"\n{device}, torch {torch.__version__}. The reference is the CPU, or the plain epoch.")
+    print(f"\n{device}, torch {torch.__version__}. The reference is the CPU or the plain way.")
     print(f"{'Check':<22}{'Result':<7}{'Reference s':>11}{'Device s':>11}")
     print("\n".join(line(name, result) for name, result in results.items()))
     return 0 if all(result.passed for result in results.values()) else 1
