@@ -18,8 +18,8 @@ KEYS_PER_QUERY = 900
 
 def cache_folder() -> Path:
     """Return LABELFIX_CACHE_DIR, or labelfix's folder under XDG_CACHE_HOME or ~/.cache."""
-    base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("LABELFIX_CACHE_DIR") or base / "labelfix").expanduser()
+    usual = os.path.join(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "labelfix")
+    return Path(os.environ.get("LABELFIX_CACHE_DIR") or usual).expanduser()
 
 
 class Store:

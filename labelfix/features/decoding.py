@@ -1,6 +1,9 @@
 """Decoding many images at once, into the pixels that a backbone sees and into small copies."""
 
+import os
 import signal
+import threading
+import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
@@ -18,8 +21,6 @@ IMAGES_PER_TASK = 8
 MOST_WORKERS = 12
 FEWEST_CORES, FEWEST_IMAGES = 6, 2000
 """From here on, threads would wait for the interpreter's lock, and processes repay their start."""
-IDLE_SECONDS = 300
-"""So that workers do not outlive a run that was killed."""
 
 
 @dataclass
@@ -46,8 +47,20 @@ def _processes(workers: int) -> Executor:
     """Unlike multiprocessing's, these neither fork a GPU's state nor rerun the user's script."""
     from joblib.externals.loky import ProcessPoolExecutor
 
-    ignore_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
-    return ProcessPoolExecutor(workers, timeout=IDLE_SECONDS, initializer=ignore_interrupts)
+    return ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),))
+
+
+def _serve(parent: int) -> None:
+    """Leave interrupts to the parent, and end with it: a worker would wait on its pipe for ever."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # on Windows the parent can be a launcher, and never changes
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _decode_some(side: int, view: str | None, pairs: list[tuple[str, str]]) -> Decoded:

@@ -10,7 +10,7 @@ import numpy as np
 
 MOST_EXACT = 25_000
 CELLS_PROBED = 12
-"""Of about sqrt(rows) cells. More finds more of the exact neighbours, and costs in proportion."""
+"""Of 2 sqrt(rows) cells. More finds more of the exact neighbours, and costs in proportion."""
 QUERIES_PER_CHUNK = 32_768
 MOST_SEARCHED = 2048
 

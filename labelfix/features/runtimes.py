@@ -50,7 +50,7 @@ def recipe(extractor: Extractor, engine: str) -> str:
     """Name the network by its content, so that moved weights keep their cache."""
     files = [Path(extractor.weights)] if extractor.weights else []
     if extractor.backbone.startswith("local-dir:"):
-        files += sorted(Path(extractor.backbone.partition(":")[2]).glob("*.*"))
+        files += sorted(filter(Path.is_file, Path(extractor.backbone.partition(":")[2]).glob("*")))
     digests = []
     for file in files:
         if not file.is_file():

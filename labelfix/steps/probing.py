@@ -11,7 +11,7 @@ from labelfix.verdicts.belief import Belief, believe, likeliest
 from labelfix.verdicts.deciding import decide
 from labelfix.verdicts.evidence import Evidence
 from labelfix.verdicts.judgement import Judgement
-from labelfix.verdicts.overlap import one_hot
+from labelfix.verdicts.labels import one_hot
 from labelfix.verdicts.remembering import recall, remember
 from labelfix.verdicts.study import Study
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,12 @@ class Labels:
     @property
     def trainable(self) -> np.ndarray:
         return (self.given >= 0) & self.readable & ~self.held_out
+
+
+def one_hot(predicted: np.ndarray, classes: int) -> sparse.csr_array:
+    """Return (rows, classes), with a row of zeros for -1."""
+    rows = len(predicted)
+    values = (predicted >= 0).astype(np.float32)
+    return sparse.csr_array(
+        (values, np.maximum(predicted, 0), np.arange(rows + 1)), (rows, classes)
+    )

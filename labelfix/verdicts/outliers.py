@@ -4,7 +4,7 @@ import numpy as np
 
 from labelfix.features.neighbours import unit
 from labelfix.verdicts.belief import Belief
-from labelfix.verdicts.overlap import one_hot
+from labelfix.verdicts.labels import one_hot
 from labelfix.verdicts.study import Study
 
 SUPPORT_WEIGHT = 0.6
@@ -37,9 +37,13 @@ def find_outliers(study: Study, belief: Belief) -> np.ndarray:
         votes = (study.graph[chunk] @ given).toarray()
         support[chunk] = np.take_along_axis(votes, best_two[chunk], axis=1).sum(axis=1)
     fit = closeness + study.graph @ (closeness + SUPPORT_WEIGHT * support)
-    for index in np.unique(predicted[labels.readable]):
-        rows = labels.readable & (predicted == index)
+    # In a large group of near copies, the search may find no neighbour outside the group.
+    known = labels.readable & (study.neighbours.rows[:, 0] >= 0)
+    if not known.any():
+        return known
+    for index in np.unique(predicted[known]):
+        rows = known & (predicted == index)
         fit[rows] -= np.median(fit[rows])
-    spread = max(1.4826 * np.median(np.abs(fit[labels.readable])), SMALLEST_SPREAD)
-    known_class = belief.judged[labels.given] | (labels.given < 0)
-    return (fit < -DEVIATIONS * spread) & labels.readable & known_class & ~labels.decided
+    spread = max(1.4826 * np.median(np.abs(fit[known])), SMALLEST_SPREAD)
+    judged = belief.judged[labels.given] | (labels.given < 0)
+    return (fit < -DEVIATIONS * spread) & known & judged & ~labels.decided

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
+from labelfix.verdicts.labels import one_hot
 from labelfix.verdicts.study import Study
 
 RIVALS = 6
@@ -17,14 +18,6 @@ RIDGE = 10.0
 SHRINKAGE = 0.1
 MOST_DIRECTIONS = 128
 ROWS, ROWS_PER_CLASS, MOST_ROWS = 20_000, 40, 100_000
-
-
-def one_hot(predicted: np.ndarray, classes: int) -> sparse.csr_array:
-    rows = len(predicted)
-    values = (predicted >= 0).astype(np.float32)
-    return sparse.csr_array(
-        (values, np.maximum(predicted, 0), np.arange(rows + 1)), (rows, classes)
-    )
 
 
 def overlap(study: Study, candidates: np.ndarray, logits: np.ndarray, sizes: np.ndarray) -> float:

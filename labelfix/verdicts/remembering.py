@@ -5,17 +5,19 @@ import io
 import json
 from dataclasses import asdict
 from functools import cache
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy
 
 import labelfix
 from labelfix.cache import Store
 from labelfix.verdicts.judgement import Judgement
 from labelfix.verdicts.separation import Separation
 from labelfix.verdicts.study import Study
+
+LIBRARIES = ("numpy", "scipy", "faiss-cpu", "torch")
 
 
 def remember(study: Study, judgement: Judgement) -> None:
@@ -58,5 +60,7 @@ def _digest(study: Study) -> bytes:
 def _program() -> bytes:
     """Two installs of one version number can differ, so the source itself is the key."""
     files = sorted(Path(labelfix.__file__).parent.rglob("*.py"))
-    versions = f"{np.__version__} {scipy.__version__}".encode()
-    return hashlib.sha256(b"".join([versions, *(file.read_bytes() for file in files)])).digest()
+    versions = str([found.version for name in LIBRARIES for found in distributions(name=name)])
+    return hashlib.sha256(
+        b"".join([versions.encode(), *(file.read_bytes() for file in files)])
+    ).digest()

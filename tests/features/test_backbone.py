@@ -8,6 +8,8 @@ from safetensors.torch import load_file, save_file
 
 from labelfix.errors import InputError
 from labelfix.features.backbone import create_backbone
+from labelfix.features.runtimes import recipe
+from labelfix.features.vectors import Extractor
 
 
 @pytest.fixture
@@ -41,3 +43,10 @@ def test_a_size_that_the_network_cannot_take_is_refused():
 def test_a_missing_model_folder_is_not_blamed_on_the_network(tmp_path):
     with pytest.raises(InputError, match="Cannot load local-dir:"):
         create_backbone(f"local-dir:{tmp_path}/nowhere", None, 32)
+
+
+def test_a_model_folder_may_hold_folders_of_its_own(folder):
+    extractor = Extractor(f"local-dir:{folder}", None, 160, "float32")
+    before = recipe(extractor, "cpu")
+    (folder / ".cache").mkdir()
+    assert recipe(extractor, "cpu") == before

@@ -9,7 +9,7 @@ from labelfix.methods.probe.classifiers import Probe
 from labelfix.settings.clean import CleanSettings
 from labelfix.steps.inputs import load_dataset, load_features
 from labelfix.steps.judging import study
-from labelfix.verdicts.overlap import one_hot
+from labelfix.verdicts.labels import one_hot
 from tests.making import write_blobs
 
 

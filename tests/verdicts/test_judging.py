@@ -158,3 +158,12 @@ def test_poor_features_leave_the_interval_wide():
     summary = clean(features, labels)[1]
     assert summary["separation"]["grade"] == "poor"
     assert summary["estimated_error_interval"][1] > np.mean(labels != true)
+
+
+def test_a_group_too_large_to_search_past_holds_no_outliers(monkeypatch):
+    monkeypatch.setattr("labelfix.features.neighbours.MOST_SEARCHED", 60)
+    features, _, labels = blobs(rows=900, noise=0)
+    frames = features[0] + 0.01 * np.random.default_rng(7).normal(size=(80, 24))
+    groups = [""] * 900 + ["video"] * 80
+    rows, _ = clean(np.vstack([features, frames]), [*labels, *[labels[0]] * 80], groups)
+    assert set(rows["flags"][-80:]) == {""}

@@ -16,7 +16,7 @@ class Processor:
     bfloat16: bool
     weight_limit: int
     """The largest integer weight whose products are summed exactly."""
-    version: int = VERSION
+    version: str = f"{VERSION} {ov.__version__}"
 
     @property
     def options(self) -> dict[str, str]:

@@ -18,7 +18,7 @@ class Int8Runtime:
     batch = 4
 
     def __init__(self, extractor: Extractor, recipe: str) -> None:
-        store = Store("network", f"{recipe} {ov.__version__}")
+        store = Store("network", recipe)
         files = dict(store.get(["xml", "bin"]))
         if len(files) < 2:
             note(f"Preparing {extractor.backbone} for this processor. This happens once.")

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from labelfix.features.neighbours import unit
 from labelfix.verdicts.belief import Belief
-from labelfix.verdicts.overlap import one_hot
+from labelfix.verdicts.labels import one_hot
 from labelfix.verdicts.study import Study
 
 NEGLIGIBLE = 0.005
