@@ -18,11 +18,12 @@ from labelfix.settings.common import RunSettings
 from labelfix.settings.fields import as_saved
 from labelfix.steps.inputs import load_decisions
 from labelfix.verdicts.belief import believe
-from labelfix.verdicts.copies import find_copies, first_of, same_text
+from labelfix.verdicts.copies import first_of, same_text
 from labelfix.verdicts.deciding import decide
 from labelfix.verdicts.evidence import Evidence
 from labelfix.verdicts.judgement import Judgement
 from labelfix.verdicts.labels import Labels
+from labelfix.verdicts.remembering import remembered_copies
 from labelfix.verdicts.study import Study
 
 
@@ -55,8 +56,7 @@ def study(
     given[list(decisions.dropped)] = -1
     rows = np.arange(len(dataset))
     device = device_name(settings.device)
-    copies = find_copies(dataset.hashes, small, device)
-    copies = first_of(copies, same_text(dataset.files))
+    copies = first_of(remembered_copies(dataset, small, device), same_text(dataset.files))
     labels = Labels(
         classes,
         given,
