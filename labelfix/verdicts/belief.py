@@ -72,12 +72,13 @@ def believe(study: Study, evidence: Evidence, first: Belief | None = None) -> Be
     training = source.take(study.sample(fitted if fitted.any() else labels.trainable, MOST_FITTED))
     found_first = first.error_rate if first else 0.0
     model = noise_model.fit(training, may_be_clean=found_first < PLAINLY_NOISY)
-    doubt = Doubt(model.doubt(training))
     if study.features:
-        logits = source.apply(NoiseModel.logits, model)
-        sizes = training.by_class(model.posterior(training))
-        spread = overlap(study, evidence.candidates, logits, sizes)
-        doubt = weigh_doubt(model, training, spread, first.doubt if first else None, found_first)
+        logits, shares = source.apply(NoiseModel.logits, model), model.posterior(training)
+        spread = overlap(study, evidence.candidates, logits, training.by_class(shares))
+        earlier = first.doubt if first else None
+        doubt = weigh_doubt(model, training, shares, spread, earlier, found_first)
+    else:
+        doubt = Doubt(model.doubt(training))
     if doubt.excess > 1:
         worth = np.array(evidence.worth)
         model = noise_model.sharpen(model, training, doubt.excess, doubt.plausible, worth)

@@ -41,7 +41,12 @@ class Doubt:
 
 
 def weigh_doubt(
-    model: NoiseModel, rows: Observed, overlap: float, first: Doubt | None, found_first: float
+    model: NoiseModel,
+    rows: Observed,
+    posterior: np.ndarray,
+    overlap: float,
+    first: Doubt | None,
+    found_first: float,
 ) -> Doubt:
     """`first` is the first round's doubt, and `found_first` the share of errors that it led to."""
     count = len(rows.given)
@@ -50,7 +55,7 @@ def weigh_doubt(
     trusted = np.clip(first.multiple, USUAL, MOST_TRUSTED) if first else MOST_TRUSTED
     usual = plausible * USUAL + (1 - plausible) * trusted
 
-    found = 1 - float((model.posterior(rows) * rows.own).sum(axis=0).mean())
+    found = 1 - float((posterior * rows.own).sum(axis=0).mean())
     unproven = np.exp(-max(found * plausible, found_first) / NOISE_THAT_PROVES)
     bar = usual + unproven * max(0, PROOF - usual)
     guessing = 1 - np.bincount(rows.given).max() / count
