@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from labelfix.errors import InputError
 
 if TYPE_CHECKING:
+    from labelfix.issues.find import find_issues
     from labelfix.steps.apply import apply
     from labelfix.steps.check import check
     from labelfix.steps.clean import clean
@@ -25,6 +26,7 @@ __all__ = [
     "check",
     "clean",
     "extract_features",
+    "find_issues",
     "inject_noise",
     "precorrect",
     "predict",
@@ -38,5 +40,6 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """Import a step on first use, so that a command pays only for its own libraries."""
     if name in __all__:
-        return getattr(import_module(f"labelfix.steps.{name}"), name)
+        module = "issues.find" if name == "find_issues" else f"steps.{name}"
+        return getattr(import_module(f"labelfix.{module}"), name)
     raise AttributeError(f"module 'labelfix' has no attribute {name!r}")

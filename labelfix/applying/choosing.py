@@ -5,8 +5,8 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
 from labelfix.data.dataset import is_held_out
+from labelfix.issues.decisions import Decisions
 from labelfix.settings.apply import ApplySettings
-from labelfix.verdicts.decisions import Decisions
 
 PERSON, LABELFIX = "person", "labelfix"
 

@@ -10,12 +10,12 @@ from labelfix.applying.placing import link_targets, new_places
 from labelfix.applying.present import Present, dataset_of, read_present
 from labelfix.data.walking import Tree
 from labelfix.errors import InputError
+from labelfix.issues.decisions import Decision
 from labelfix.runs.changes import Change, earlier_drops
 from labelfix.runs.decisions import match_decisions
 from labelfix.runs.journal import read_journals
 from labelfix.runs.run import Run
 from labelfix.settings.apply import ApplySettings
-from labelfix.verdicts.decisions import Decision
 
 
 @dataclass

@@ -31,7 +31,7 @@ class Dataset:
     """One entry in each list for each input row, in input order. Empty text means none."""
 
     source: Path
-    """The folder or table that was read, absolute."""
+    """The folder or table that was read, absolute. For arrays in memory, only a name."""
     root: Path
     """The folder that relative paths start from, absolute."""
     paths: list[str]
@@ -52,6 +52,10 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.paths)
+
+    @property
+    def on_disk(self) -> bool:
+        return self.source.is_absolute()
 
     @property
     def held_out(self) -> list[bool]:

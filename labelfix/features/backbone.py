@@ -11,9 +11,21 @@ from safetensors import SafetensorError, safe_open
 from torch import nn
 
 from labelfix.errors import InputError
+from labelfix.features.image_text import PREFIX
+from labelfix.features.image_text.files import locate
+from labelfix.features.vectors import Extractor
 
 UNFIT = (SafetensorError, RuntimeError, KeyError, AssertionError, ValueError)
 """What timm raises when a name, a size or a file does not suit the network."""
+
+
+def create_network(extractor: Extractor) -> nn.Module:
+    """Return the timm backbone or the image tower that `extractor` names."""
+    if extractor.backbone.startswith(PREFIX):
+        from labelfix.features.image_text.towers import image_tower
+
+        return image_tower(locate(extractor.backbone.removeprefix(PREFIX)))
+    return create_backbone(extractor.backbone, extractor.weights, extractor.image_size)
 
 
 def create_backbone(

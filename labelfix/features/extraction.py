@@ -16,7 +16,7 @@ from labelfix.data.pictures import FULL_SIDE, picture_store
 from labelfix.errors import InputError
 from labelfix.features import runtimes, views
 from labelfix.features.decoding import Decoded, decode
-from labelfix.features.vectors import Features
+from labelfix.features.vectors import Extractor, Features
 from labelfix.progress import progress
 from labelfix.settings.common import BackboneSettings
 
@@ -41,15 +41,9 @@ def extract(
 ) -> Features:
     """Embed each distinct image that the cache lacks, and return a vector for every row."""
     extractor, engine = runtimes.choose(settings)
-    side = extractor.image_size
-    store = Store("features", f"{runtimes.recipe(extractor, engine)} {view} {_pixels(side)}")
     files = dict(islice(_distinct(dataset).items(), team.rank, None, team.size))
-    found = dict(store.get(files))
-    reasons = {"": "the file is missing or cannot be opened"}
-    todo = {key: file for key, file in files.items() if key not in found}
-    if todo:
-        decoded = _decode(todo, side, view, "Embedding", reasons)
-        found |= _embed(decoded, lambda: runtimes.start(extractor, engine), store)
+    found, reasons = embed_files(files, extractor, engine, view)
+    reasons[""] = "the file is missing or cannot be opened"
     for their_vectors, their_reasons in team.exchange((found, reasons)):
         found |= their_vectors
         reasons |= their_reasons
@@ -59,6 +53,19 @@ def extract(
     vectors = _gather(dataset.hashes, found).view(np.float16)
     unreadable = {row: reasons[key] for row, key in enumerate(dataset.hashes) if key not in found}
     return Features(vectors, unreadable, extractor)
+
+
+def embed_files(
+    files: Mapping[str, str], extractor: Extractor, engine: str, view: str, title: str = "Embedding"
+) -> tuple[dict[str, bytes], dict[str, str]]:
+    """Return the float16 vectors of `files`, and why the rest have none. All three are by hash."""
+    side = extractor.image_size
+    store = Store("features", f"{runtimes.recipe(extractor, engine)} {view} {_pixels(side)}")
+    found, reasons = dict(store.get(files)), dict[str, str]()
+    if todo := {key: file for key, file in files.items() if key not in found}:
+        decoded = _decode(todo, side, view, title, reasons)
+        found |= _embed(decoded, lambda: runtimes.start(extractor, engine), store)
+    return found, reasons
 
 
 def thumbnails(dataset: Dataset, side: int) -> tuple[np.ndarray | None, dict[int, str]]:

@@ -11,10 +11,16 @@ import numpy as np
 
 from labelfix.errors import InputError
 from labelfix.features.devices import device_name
+from labelfix.features.image_text import PREFIX
+from labelfix.features.image_text.files import locate
 from labelfix.features.vectors import Extractor
-from labelfix.settings.common import BackboneSettings
+from labelfix.settings.common import DEFAULT_SECOND_MODEL, BackboneSettings
 
-MEASURED_IN_INT8 = ("vit_small_patch14_dinov2", "vit_base_patch14_dinov2")
+MEASURED_IN_INT8 = (
+    "vit_small_patch14_dinov2",
+    "vit_base_patch14_dinov2",
+    PREFIX + DEFAULT_SECOND_MODEL,
+)
 
 
 class Runtime(Protocol):
@@ -38,7 +44,10 @@ def choose(settings: BackboneSettings) -> tuple[Extractor, str]:
             from labelfix.features.int8.processor import describe
 
             processor = describe()
-            if settings.runtime != "half" and settings.backbone.startswith(MEASURED_IN_INT8):
+            if (
+                settings.runtime != "half"
+                and settings.backbone.partition(".")[0] in MEASURED_IN_INT8
+            ):
                 runtime, engine = "int8", str(processor)
             elif processor.bfloat16:
                 runtime = "half"
@@ -48,6 +57,9 @@ def choose(settings: BackboneSettings) -> tuple[Extractor, str]:
 
 def recipe(extractor: Extractor, engine: str) -> str:
     """Name the network by its content, so that moved weights keep their cache."""
+    if extractor.backbone.startswith(PREFIX):
+        identity = locate(extractor.backbone.removeprefix(PREFIX)).identity
+        return f"{identity} {extractor.runtime} {engine}"
     files = [Path(extractor.weights)] if extractor.weights else []
     if extractor.backbone.startswith("local-dir:"):
         files += sorted(filter(Path.is_file, Path(extractor.backbone.partition(":")[2]).glob("*")))

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from labelfix.errors import InputError
-from labelfix.features.backbone import Embedder, create_backbone
+from labelfix.features.backbone import Embedder, create_network
 from labelfix.features.devices import pick_device
 from labelfix.features.vectors import Extractor
 
@@ -18,7 +18,7 @@ class TorchRuntime:
     def __init__(self, extractor: Extractor, device: str) -> None:
         self.device = pick_device(device)
         self.batch = max(1, min(256, int(BATCH_AT_224[device] * (224 / extractor.image_size) ** 2)))
-        backbone = create_backbone(extractor.backbone, extractor.weights, extractor.image_size)
+        backbone = create_network(extractor)
         half = torch.bfloat16 if device == "cpu" else torch.float16
         precision = half if extractor.runtime == "half" else torch.float32
         with _room():

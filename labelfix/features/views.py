@@ -1,4 +1,4 @@
-"""The square that a backbone sees: plain, or augmented by a draw from the image's hash."""
+"""The square that a backbone sees: the centre, the whole image, or a draw from the image's hash."""
 
 from collections.abc import Callable
 
@@ -27,6 +27,8 @@ _DISTORTIONS: list[Callable[[Image.Image, float], Image.Image]] = [
 
 def square(image: Image.Image, side: int, view: str, content_hash: str) -> np.ndarray:
     """Return (side, side, 3) bytes."""
+    if view == "whole":
+        return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=3))
     crop, place = float(min(image.size)), (0.5, 0.5)
     if view != "plain":
         random = np.random.default_rng([int(content_hash[:16], 16), len(view)])

@@ -7,10 +7,10 @@ import numpy as np
 
 from labelfix.gate import new_rows
 from labelfix.gate.outcome import Check, Finding, Outcome, Status
+from labelfix.issues.judgement import Judgement
+from labelfix.issues.study import Study
 from labelfix.rendering.wording import FLAG_MEANINGS, counted, percent
 from labelfix.settings.check import MAX_ERROR_RATE, CheckSettings
-from labelfix.verdicts.judgement import Judgement
-from labelfix.verdicts.study import Study
 
 SIGNIFICANCE = 0.05
 MOST_UNCHECKED = 0.5
@@ -154,9 +154,10 @@ class Gate:
         findings = []
         for row in sorted(np.flatnonzero(marked).tolist(), key=lambda row: -self._errors[row]):
             path, given, error = dataset.paths[row], dataset.labels[row], float(self._errors[row])
-            likeliest = judgement.candidates[row, np.argsort(-judgement.posterior[row])]
-            other = next(labels.classes[c] for c in likeliest if labels.classes[c] != given)
-            findings.append(Finding(path, given, f"looks like {other}", other, round(error, 5)))
+            other = judgement.suggested if labels.decided[row] else judgement.alternative
+            name = labels.classes[other[row]] if judgement.suggested[row] >= 0 else ""
+            problem = f"looks like {name}" if name else judgement.reasons[row]
+            findings.append(Finding(path, given, problem, name, round(error, 5)))
         return tuple(findings)
 
 

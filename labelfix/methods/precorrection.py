@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labelfix.evidence.labels import Labels
 from labelfix.features.neighbours import Neighbours
 from labelfix.methods.top_classes import TopClasses, normalised
-from labelfix.verdicts.evidence import Evidence
-from labelfix.verdicts.labels import Labels
 
 PARTITIONS = ("clean", "noisy", "hard")
 CLEAN, NOISY, HARD = range(3)
@@ -33,15 +32,18 @@ class Votes:
     strong: Neighbours
     labels: Labels
 
-    def chunks(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Yield classes, p_w and p_s for consecutive rows, each (some rows, columns).
+    def chunks(
+        self, rows: slice = slice(None)
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Yield classes, p_w and p_s for consecutive `rows`, each (some rows, columns).
 
         A row has columns only for the classes that its neighbours name, which are 2K at most.
         """
         given, k = self.labels.given, self.weak.rows.shape[1]
         size = max(1, CELLS_PER_CHUNK // max(len(self.labels.classes), 2 * k))
-        for start in range(0, len(given), size):
-            some = slice(start, start + size)
+        first, stop, _ = rows.indices(len(given))
+        for start in range(first, stop, size):
+            some = slice(start, min(start + size, stop))
             voters = np.hstack([self.weak.rows[some], self.strong.rows[some]])
             classes, columns = _distinct(np.maximum(given[voters], 0))
             classes = classes[:, : len(self.labels.classes)]
@@ -51,12 +53,13 @@ class Votes:
                 vote(columns[:, k:], self.strong.distances[some], classes.shape[1]),
             )
 
-    def evidence(self) -> Evidence:
-        means = (
+    def logits(self, rows: slice) -> np.ndarray:
+        """Return (rows, classes): the log of the two views' mean vote."""
+        means = [
             _totals(classes, (weak + strong) / 2, len(self.labels.classes)).astype(np.float32)
-            for classes, weak, strong in self.chunks()
-        )
-        return Evidence.from_scores((np.log(p + SMOOTHING) for p in means), self.labels.given)
+            for classes, weak, strong in self.chunks(rows)
+        ]
+        return np.log(np.concatenate(means) + SMOOTHING)
 
 
 @dataclass(frozen=True)

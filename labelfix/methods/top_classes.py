@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelfix.verdicts.evidence import MOST_CANDIDATES
+from labelfix.inference.candidates import MOST_CANDIDATES
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from labelfix.data.columns import PATH_KEYS
 from labelfix.data.names import as_label
 from labelfix.data.sheets import read_sheet
 from labelfix.errors import InputError
+from labelfix.issues.decisions import Decision, Decisions
 from labelfix.runs.changes import earlier_drops
-from labelfix.verdicts.decisions import Decision, Decisions
 from labelfix.versions import require_known
 
 FORMAT = 1

@@ -13,12 +13,10 @@ from labelfix.atomic import replacing
 from labelfix.data.dataset import Dataset
 from labelfix.errors import InputError
 from labelfix.features.vectors import Extractor, Features
+from labelfix.issues.arrays import checked_features
 from labelfix.versions import require_known
 
 FORMAT = 1
-MOST_DIMENSIONS = 8192
-LARGEST_VALUE = 1e15
-"""Sums of squares must fit in float32."""
 
 
 def description_file(file: Path) -> Path:
@@ -60,7 +58,7 @@ def write_features(file: Path, features: Features, dataset: Dataset, view: str) 
 
 
 def read_features(file: Path, dataset: Dataset) -> Features:
-    vectors = _read_vectors(file, dataset)
+    vectors = checked_features(read_array(file, "dimensions"), dataset, str(file))
     beside = description_file(file)
     if not beside.exists():
         return Features(vectors)
@@ -91,32 +89,12 @@ def _name(path: str) -> str:
     return path.replace("\\", "/").rpartition("/")[2]
 
 
-def _read_vectors(file: Path, dataset: Dataset) -> np.ndarray:
-    how = "Save a (rows, dimensions) array with numpy.save, or use extract-features."
+def read_array(file: Path, columns: str) -> np.ndarray:
+    """Map a .npy file into memory. `columns` says what its columns should be."""
+    how = f"Save a (rows, {columns}) array with numpy.save."
     try:
-        vectors = np.asarray(np.lib.format.open_memmap(file, mode="c"))
-    except FileNotFoundError as error:
-        raise InputError(f"No features file {file}. {how}") from error
+        return np.asarray(np.lib.format.open_memmap(file, mode="c"))
+    except (FileNotFoundError, IsADirectoryError) as error:
+        raise InputError(f"There is no file {file}. {how}") from error
     except ValueError as error:
         raise InputError(f"{file} is not a whole .npy file of numbers. {how}") from error
-    if vectors.ndim != 2 or not vectors.shape[1] or vectors.dtype.kind not in "fiu":
-        raise InputError(f"{file} holds {vectors.dtype} values of shape {vectors.shape}. {how}")
-    if vectors.shape[1] > MOST_DIMENSIONS:
-        raise InputError(
-            f"{file} has {vectors.shape[1]:,} dimensions and the limit is {MOST_DIMENSIONS:,}. "
-            "Pool the features, or reduce them with PCA."
-        )
-    if len(vectors) != len(dataset):
-        raise InputError(
-            f"{file} has {len(vectors):,} rows and {dataset.source} has {len(dataset):,}. "
-            "It needs one for each row, in the same order."
-        )
-    extremes = np.maximum(vectors.max(axis=1).astype(float), -vectors.min(axis=1).astype(float))
-    if len(bad := np.flatnonzero(~(extremes < LARGEST_VALUE))):
-        raise InputError(
-            f'{file}, row {bad[0] + 1} ("{dataset.paths[bad[0]]}"): NaN or an endless value, as in '
-            f"{len(bad):,} rows in all. Extract them again, or leave those rows out of both files."
-        )
-    if vectors.dtype not in (np.float16, np.float32):
-        return vectors.astype(np.float32)
-    return vectors

@@ -27,7 +27,10 @@ def write_model(folder: Path, model: Model) -> None:
 def read_model(folder: Path) -> Model:
     file = folder / MODEL
     if not file.exists():
-        raise InputError(f"{folder} holds no model. Use a run of clean, train-dld or train-dulc.")
+        raise InputError(
+            f"{folder} holds no model. Use a run of clean, train-dld or train-dulc "
+            "that had images or features to learn from."
+        )
     try:
         with safe_open(file, "np") as stored:
             header = json.loads((stored.metadata() or {})["labelfix"])

@@ -22,7 +22,6 @@ PROBABILITIES = "probabilities.npz"
 SIMILAR = "similar.npy"
 EPOCHS = "epochs.jsonl"
 REPORT = "report.html"
-VERDICTS = ("keep", "relabel", "review", "unchecked")
 FLAGS = ("duplicate", "conflict", "leak", "outlier", "unreadable")
 COLUMNS = (
     "path", "label", "given_label", "verdict", "suggested_label", "error_probability",
@@ -43,6 +42,9 @@ class Run:
             raise InputError(f"{self.folder / LABELS} has lost its {missing[0]} column. Run again.")
         if len(rows["path"]) != self.summary["rows"]:
             raise InputError(f"{self.folder / LABELS} has gained or lost rows. Run again.")
+        if "alternative_label" not in rows:  # written by 0.1
+            pairs = zip(rows["suggested_label"], rows["given_label"], strict=True)
+            rows["alternative_label"] = [new if new != given else "" for new, given in pairs]
         return rows
 
     @cached_property

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from labelfix.settings.common import RunSettings
+from labelfix.settings.clean import CleanSettings
 from labelfix.settings.fields import Location, option
 
 MAX_ERROR_RATE = 0.02
@@ -11,7 +11,7 @@ Fault = Literal["leaks", "conflicts"]
 
 
 @dataclass(frozen=True)
-class CheckSettings(RunSettings):
+class CheckSettings(CleanSettings):
     max_error_rate: float | None = option(
         None,
         f"Fail above this share of wrong labels. By default {MAX_ERROR_RATE}, except when "

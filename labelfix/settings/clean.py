@@ -5,13 +5,27 @@ from typing import Literal
 
 from labelfix.settings.common import DATA_HELP, BackboneSettings, RunSettings, TableSettings
 from labelfix.settings.fields import Location, argument, option
+from labelfix.settings.looks import LookSettings
 
 View = Literal["plain", "weak", "strong"]
 
 
 @dataclass(frozen=True)
-class CleanSettings(RunSettings):
-    pass
+class CleanSettings(LookSettings, RunSettings):
+    class_names: Location | None = option(
+        None, "A CSV of label,name: what each class is in words, for labels such as 3."
+    )
+    probabilities: Location | None = option(
+        None,
+        "A .npy file of your own model's out-of-sample probabilities, a column for each class in "
+        "sorted order. Judged by alone, or beside --features, --backbone or --effort.",
+    )
+
+    @property
+    def embeds(self) -> bool:
+        """Whether the first look is at the images."""
+        asked = self.backbone or self.weights or self.second_model or self.effort != "auto"
+        return not self.features and bool(asked or not self.probabilities)
 
 
 @dataclass(frozen=True)

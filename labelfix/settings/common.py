@@ -6,6 +6,7 @@ from typing import Literal
 from labelfix.settings.fields import Location, argument, option
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
+DEFAULT_SECOND_MODEL = "hf-hub:timm/ViT-B-16-SigLIP"
 DATA_HELP = "A folder of class folders, or a CSV of paths and labels."
 
 

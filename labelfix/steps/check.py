@@ -11,14 +11,13 @@ from labelfix.errors import InputError
 from labelfix.gate import baseline
 from labelfix.gate.rules import Gate
 from labelfix.rendering.gate import junit, markdown
-from labelfix.runs.models import write_model
 from labelfix.runs.staging import staged
-from labelfix.runs.writing import summarise
+from labelfix.runs.writing import run_summary
 from labelfix.settings.check import CheckSettings
 from labelfix.settings.fields import flag, step
-from labelfix.steps.inputs import load_dataset, load_features
-from labelfix.steps.judging import finish, require_classes, study
-from labelfix.steps.probing import probe, probe_judgement
+from labelfix.steps.inputs import load_dataset
+from labelfix.steps.judging import finish
+from labelfix.steps.probing import probe
 
 
 @dataclass(frozen=True)
@@ -42,16 +41,10 @@ def check(settings: CheckSettings) -> Checked:
     if settings.write_baseline:
         baseline.require_replaceable(Path(settings.write_baseline))
     with staged(settings.out, "check") if settings.out else nullcontext() as stage:
-        dataset = load_dataset(settings)
-        require_classes(dataset)
+        dataset = load_dataset(settings, settings.embeds)
         _require_own_files(settings, dataset)
-        studied = study(dataset, load_features(dataset, settings, settings.features), settings)
-        if stage:
-            probed = probe(studied)
-            judgement = probed.judgement
-            write_model(stage.folder, probed.model())
-        else:
-            judgement = probe_judgement(studied)
+        probed = probe(dataset, settings, insist=True)
+        studied, judgement, words = probed.study, probed.judgement, probed.words
         new = (
             None if known is None else np.array([e not in known for e in baseline.entries(dataset)])
         )
@@ -64,9 +57,11 @@ def check(settings: CheckSettings) -> Checked:
         where = os.path.abspath(written) if written else None
         extra = {"passed": passed, "gate": {**outcome.as_json(), "baseline_written": where}}
         if stage:
-            summary = finish(stage, studied, judgement, settings, _marks(gate), extra).summary
+            probed.write_model(stage.folder)
+            run = finish(stage, studied, judgement, probed.settings, _marks(gate), extra, words)
+            summary = run.summary
         else:
-            summary = summarise("check", studied, judgement) | extra
+            summary = run_summary("check", studied, judgement, words) | extra
     if written:
         baseline.write_baseline(Path(written), dataset)
     for file, render in ((settings.junit, junit), (settings.markdown, markdown)):
@@ -81,6 +76,7 @@ def _require_own_files(settings: CheckSettings, dataset: Dataset) -> None:
     if not (settings.junit or settings.markdown):
         return
     named = [settings.features, settings.weights, settings.config, *settings.decisions]
+    named += [settings.probabilities, settings.class_names]
     named += [settings.baseline, settings.write_baseline, dataset.source]
     taken = {os.path.realpath(file) for file in named if file}.union(dataset.files)
     for name in ("junit", "markdown"):

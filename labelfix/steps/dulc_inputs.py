@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from labelfix.data.images import UnreadableImage, open_image
+from labelfix.issues.study import Study, require_classes
 from labelfix.methods.dulc import defaults
 from labelfix.methods.dulc.model import to_model
 from labelfix.methods.dulc.networks import Architecture
@@ -18,11 +19,10 @@ from labelfix.methods.model import Model
 from labelfix.settings.train_dulc import DulcSettings
 from labelfix.steps.evaluation import TestSet, load_test
 from labelfix.steps.inputs import load_dataset, load_features
-from labelfix.steps.judging import require_classes, study
+from labelfix.steps.judging import study
 from labelfix.training.augmentation import SMALL_SIDE, Views
 from labelfix.training.loop import Evaluate
 from labelfix.training.pixels import Pixels
-from labelfix.verdicts.study import Study
 
 IMAGES_MEASURED = 25
 FEATURES_IMAGE_SIZE = 224
@@ -48,7 +48,9 @@ class Inputs:
         classes, features = self.study.labels.classes, self.study.features
         if not features:
             return to_model(network, self.architecture, classes)
-        return to_model(network, self.architecture, classes, features.extractor, self.study.centre)
+        return to_model(
+            network, self.architecture, classes, features.extractor, self.study.space.centre
+        )
 
 
 def load_inputs(settings: DulcSettings, device: torch.device) -> Inputs:
@@ -62,10 +64,10 @@ def _features(settings: DulcSettings, device: torch.device) -> Inputs:
     size = settings.image_size or FEATURES_IMAGE_SIZE
     settings = replace(settings, width=architecture.width, image_size=size)
     found = study(dataset, features, settings)
-    source = Vectors(features.vectors, found.centre, device, settings.feature_dropout)
+    source = Vectors(features.vectors, found.space.centre, device, settings.feature_dropout)
     test, tested = load_test(settings, found), None
     if test and test.vectors is not None:
-        tested = test, Vectors(test.vectors, found.centre, device)
+        tested = test, Vectors(test.vectors, found.space.centre, device)
     return Inputs(settings, found, architecture, source, tested)
 
 

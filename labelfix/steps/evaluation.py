@@ -9,10 +9,10 @@ import torch
 
 from labelfix.data.dataset import Dataset
 from labelfix.errors import InputError
+from labelfix.issues.study import Study
 from labelfix.progress import note
 from labelfix.settings.training import TrainingSettings
 from labelfix.steps.inputs import load_dataset, load_features
-from labelfix.verdicts.study import Study
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """Falling back on the verdicts of clean, where a method's own cannot be trusted."""
 
+from labelfix.issues.judgement import Judgement
+from labelfix.issues.looks import examine
+from labelfix.issues.study import Study
 from labelfix.progress import note
-from labelfix.steps.probing import probe_judgement
-from labelfix.verdicts.judgement import Judgement
-from labelfix.verdicts.study import Study
 
 
 def or_clean(study: Study, judgement: Judgement, self_trained: bool = False) -> Judgement:
@@ -14,7 +14,7 @@ def or_clean(study: Study, judgement: Judgement, self_trained: bool = False) -> 
     grade = judgement.separation.grade
     if grade == "good" or (grade == "fair" and not self_trained):
         return judgement
-    cautious = probe_judgement(study)
+    cautious = examine(study)
     if "poor" not in (grade, cautious.separation.grade):
         return judgement
     note("This method separates the classes poorly here, so the verdicts are those of clean.")

@@ -9,12 +9,12 @@ from labelfix.data.reading import read_dataset
 from labelfix.errors import InputError
 from labelfix.features.extraction import extract
 from labelfix.features.vectors import Features
+from labelfix.issues.decisions import Decision, Decisions
 from labelfix.runs.decisions import match_decisions
 from labelfix.runs.feature_files import read_features
 from labelfix.runs.run import LABELS, is_run, read_run
 from labelfix.settings.common import BackboneSettings, RunSettings, TableSettings
 from labelfix.settings.fields import Location
-from labelfix.verdicts.decisions import Decision, Decisions
 
 
 def read_data(data: Location, settings: TableSettings, **options: Any) -> Dataset:
@@ -28,7 +28,7 @@ def read_data(data: Location, settings: TableSettings, **options: Any) -> Datase
     )
 
 
-def load_dataset(settings: RunSettings) -> Dataset:
+def load_dataset(settings: RunSettings, images_required: bool = True) -> Dataset:
     """Read DATA. A run brings its original given labels, not its corrections."""
     source = Path(settings.data)
     if settings.out and Path(settings.out).resolve() in source.resolve().parents:
@@ -39,7 +39,7 @@ def load_dataset(settings: RunSettings) -> Dataset:
             settings,
             group_column=settings.group_column,
             group_regex=settings.group_regex,
-            images_required=settings.features is None,
+            images_required=settings.features is None and images_required,
         )
     if settings.path_column or settings.label_column or settings.group_column:
         raise InputError(

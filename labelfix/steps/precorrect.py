@@ -1,5 +1,7 @@
 """precorrect: the first stage of DLD, as a run of its own."""
 
+from labelfix.evidence.given import GivenScores
+from labelfix.issues.judging import judge
 from labelfix.runs.run import Run
 from labelfix.runs.staging import staged
 from labelfix.runs.targets import write_targets
@@ -8,7 +10,7 @@ from labelfix.settings.fields import step
 from labelfix.steps import precorrecting as pre
 from labelfix.steps.fallback import or_clean
 from labelfix.steps.inputs import load_dataset
-from labelfix.steps.judging import finish, judge, study
+from labelfix.steps.judging import finish, study
 
 
 @step(PrecorrectSettings)
@@ -24,5 +26,6 @@ def precorrect(settings: PrecorrectSettings) -> Run:
         targets = pre.make_targets(studied, votes, settings)
         write_targets(stage.folder, targets, pre.origin(studied.labels, settings))
         columns, summary = pre.describe(targets, studied.labels, views)
-        judgement = or_clean(studied, judge(studied, votes.evidence()))
+        source = GivenScores("vote in two views", votes.logits, studied.space)
+        judgement = or_clean(studied, judge(studied, [source]))
         return finish(stage, studied, judgement, settings, columns, summary)

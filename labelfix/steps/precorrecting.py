@@ -9,8 +9,11 @@ import numpy as np
 
 from labelfix.data.dataset import Dataset
 from labelfix.errors import InputError
+from labelfix.evidence.labels import Labels
 from labelfix.features.neighbours import Neighbours, nearest
 from labelfix.features.vectors import Features
+from labelfix.issues.looks import examine
+from labelfix.issues.study import Study, require_classes
 from labelfix.methods import precorrection
 from labelfix.methods.precorrection import PARTITIONS, Targets, Votes
 from labelfix.methods.top_classes import TopClasses
@@ -19,10 +22,6 @@ from labelfix.runs.run import is_run, read_run
 from labelfix.settings.common import BackboneSettings
 from labelfix.settings.dld import PrecorrectSettings
 from labelfix.steps.inputs import load_features
-from labelfix.steps.judging import require_classes
-from labelfix.steps.probing import probe_judgement
-from labelfix.verdicts.labels import Labels
-from labelfix.verdicts.study import Study
 
 NEIGHBOURS = 50
 """K"""
@@ -101,11 +100,11 @@ def gather_votes(studied: Study, views: FeatureViews, settings: PrecorrectSettin
     assert k and metric
 
     def search(vectors: np.ndarray) -> Neighbours:
-        known = studied.neighbours
+        known = studied.space.neighbours
         if vectors is views.plain.vectors and metric == "cosine" and k <= known.rows.shape[1]:
             return Neighbours(known.rows[:, :k], known.distances[:, :k])
         among, families = labels.trainable, labels.families
-        centred = vectors - studied.centre
+        centred = vectors - studied.space.centre
         return nearest(
             centred, k, among=among, families=families, metric=metric, device=studied.device
         )
@@ -118,7 +117,7 @@ def gather_votes(studied: Study, views: FeatureViews, settings: PrecorrectSettin
 def make_targets(studied: Study, votes: Votes, settings: PrecorrectSettings) -> Targets:
     if settings.targets == "vote":
         return precorrection.precorrect(votes, None, settings.seed)
-    judgement = probe_judgement(studied)
+    judgement = examine(studied)
     posterior = TopClasses.of(judgement.posterior, judgement.candidates)
     as_given = TopClasses.one_hot(studied.labels.given, posterior.classes.shape[1])
     posterior = posterior.with_rows(judgement.verdicts == "unchecked", as_given)

@@ -118,7 +118,7 @@ def _chunks(model: Model, dataset: Dataset) -> Iterator[slice]:
 
 
 def _probe(model: Model, dataset: Dataset, features: Features | None, device: str) -> Scored:
-    from labelfix.methods.probe.model import probabilities
+    from labelfix.methods.probe import probabilities
 
     assert features
     for some in _chunks(model, dataset):

@@ -1,57 +1,58 @@
-"""The default method, in rounds that each learn from the last one's posterior."""
+"""The default method as clean and check run it: read the inputs, then look once or twice."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Generic, TypeVar
 
-from labelfix.methods.model import Model
-from labelfix.methods.probe.classifiers import WORTH, Probe
-from labelfix.methods.probe.targets import as_targets, tight_clusters
-from labelfix.progress import progress
-from labelfix.verdicts.belief import Belief, believe, likeliest
-from labelfix.verdicts.deciding import decide
-from labelfix.verdicts.evidence import Evidence
-from labelfix.verdicts.judgement import Judgement
-from labelfix.verdicts.labels import one_hot
-from labelfix.verdicts.remembering import recall, remember
-from labelfix.verdicts.study import Study
+from labelfix.data.class_names import class_words, read_class_names
+from labelfix.data.dataset import Dataset
+from labelfix.issues.arrays import checked_probabilities
+from labelfix.issues.judgement import Judgement
+from labelfix.issues.looks import Looks, examine, second_model
+from labelfix.issues.study import Study, require_classes
+from labelfix.methods.probe import to_model
+from labelfix.runs.feature_files import read_array
+from labelfix.runs.models import write_model
+from labelfix.settings.clean import CleanSettings
+from labelfix.steps.inputs import load_features
+from labelfix.steps.judging import study
 
-ROUNDS = 4
+S = TypeVar("S", bound=CleanSettings)
 
 
 @dataclass(frozen=True)
-class Probed:
+class Probed(Generic[S]):
+    study: Study
     judgement: Judgement
-    model: Callable[[], Model]
-    """Builds the last round's classifier, for `predict`."""
+    settings: S
+    """With the models that were used, so that they replay the run."""
+    words: dict[str, str]
+
+    def write_model(self, folder: Path) -> None:
+        """Probabilities alone leave nothing that could label a new image."""
+        if self.study.features:
+            write_model(folder, to_model(self.study, self.judgement))
 
 
-def probe(study: Study) -> Probed:
-    assert study.features
-    labels, extractor = study.labels, study.features.extractor
-    targets = one_hot(labels.given, len(labels.classes))
-    with progress("Judging", ROUNDS, "rounds") as advance:
-        classifiers = Probe(study)
-        first: Belief | None = None
-        for number in range(1, ROUNDS + 1):
-            evidence = Evidence.from_scores(classifiers.scores(targets), labels.given, WORTH)
-            belief = believe(study, evidence, first)
-            first = first or belief
-            advance(1)
-            changed = likeliest(belief.candidates, belief.posterior) != labels.given
-            if number == ROUNDS or not changed[labels.trainable].any():
-                break
-            clusters = tight_clusters(study, belief) if belief is first else None
-            targets = as_targets(belief) if clusters is None else clusters
-    judgement = decide(study, belief, first or belief, first or belief)
-    remember(study, judgement)
+def probe(dataset: Dataset, settings: S, insist: bool = False) -> Probed[S]:
+    """With `insist`, a second model that cannot be had is an error."""
+    require_classes(dataset)
+    file, scores = settings.class_names, None
+    stated = read_class_names(Path(file), dataset.classes) if file else {}
+    if file := settings.probabilities:
+        scores = checked_probabilities(read_array(Path(file), "classes"), dataset, str(file))
+    second = second_model(settings, bool(settings.features or settings.probabilities))
+    first, has_features = settings.first(), settings.features or settings.embeds
+    features = load_features(dataset, first, settings.features) if has_features else None
+    studied = study(dataset, features, settings)
+    words = class_words(studied.labels.classes, stated)
+    judgement = examine(
+        studied, Looks(scores, second, settings.effort == "thorough", words, insist)
+    )
 
-    def model() -> Model:
-        tensors = classifiers.tensors(targets, evidence, belief)
-        return Model("probe", labels.classes, extractor, {"dimensions": len(study.centre)}, tensors)
-
-    return Probed(judgement, model)
-
-
-def probe_judgement(study: Study) -> Judgement:
-    """Return the judgement alone: from the cache, where the rows and labels are unchanged."""
-    return recall(study) or probe(study).judgement
+    used = replace(settings, backbone=first.backbone if has_features else None)
+    if any("unavailable" in source for source in judgement.judged_by):
+        used = replace(used, effort="fast", second_model=None)
+    elif second:
+        used = replace(used, second_model=second.name)
+    return Probed(studied, judgement, used, words)

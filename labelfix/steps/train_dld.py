@@ -1,7 +1,8 @@
 """train-dld: a diffusion model that learns from pre-corrected labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,11 @@ import numpy as np
 import torch
 
 from labelfix.errors import InputError
+from labelfix.evidence.folds import assign_folds
+from labelfix.evidence.given import GivenScores
+from labelfix.evidence.labels import Labels
+from labelfix.issues.judging import judge
+from labelfix.issues.study import Study
 from labelfix.methods.dld import defaults
 from labelfix.methods.dld.model import probabilities, read_pixels, to_model
 from labelfix.methods.dld.network import Design, Diffusion
@@ -25,16 +31,11 @@ from labelfix.steps import precorrecting as pre
 from labelfix.steps.evaluation import load_test
 from labelfix.steps.fallback import or_clean
 from labelfix.steps.inputs import load_dataset
-from labelfix.steps.judging import finish, judge, study
+from labelfix.steps.judging import finish, study
 from labelfix.steps.training import Session, training, training_summary
 from labelfix.training.loop import Evaluate
 from labelfix.training.plan import Plan
-from labelfix.verdicts.evidence import Evidence
-from labelfix.verdicts.folds import assign_folds
-from labelfix.verdicts.labels import Labels
-from labelfix.verdicts.study import Study
 
-ROWS_PER_CHUNK = 8192
 LEAST_PROBABILITY = 1e-6
 
 
@@ -94,11 +95,11 @@ def train_dld(settings: TrainDldSettings) -> Run:
         write_model(session.stage.folder, model)
         if settings.precorrection:
             write_targets(session.stage.folder, targets, pre.origin(labels, settings))
+        source = GivenScores("dld", partial(_scores, witnesses, folds, vectors), studied.space)
         with plan.autocast(session.device):
-            evidence = Evidence.from_scores(_scores(witnesses, folds, vectors), labels.given)
+            judgement = or_clean(studied, judge(studied, [source]))
         columns, summary = pre.describe(targets, labels, views)
         summary |= training_summary(plan, trained.log)
-        judgement = or_clean(studied, judge(studied, evidence))
         return finish(session.stage, studied, judgement, settings, columns, summary)
 
 
@@ -158,14 +159,12 @@ def _witnesses(
 
 
 def _scores(
-    witnesses: Sequence[Any], folds: np.ndarray, vectors: np.ndarray
-) -> Iterator[np.ndarray]:
-    """Yield (some rows, classes) log-probabilities, each row's from its own fold's witness."""
-    for start in range(0, len(folds), ROWS_PER_CHUNK):
-        some = slice(start, start + ROWS_PER_CHUNK)
-        found = np.zeros((len(folds[some]), witnesses[0].design.classes), np.float32)
-        for fold in np.unique(folds[some]):
-            mine = folds[some] == fold
-            chunks = probabilities(witnesses[fold], vectors[some][mine])
-            found[mine] = torch.cat(list(chunks)).cpu().numpy()
-        yield np.log(found + LEAST_PROBABILITY)
+    witnesses: Sequence[Any], folds: np.ndarray, vectors: np.ndarray, rows: slice
+) -> np.ndarray:
+    """Return (rows, classes) log-probabilities, each row's from its own fold's witness."""
+    found = np.zeros((len(folds[rows]), witnesses[0].design.classes), np.float32)
+    for fold in np.unique(folds[rows]):
+        mine = folds[rows] == fold
+        chunks = probabilities(witnesses[fold], vectors[rows][mine])
+        found[mine] = torch.cat(list(chunks)).cpu().numpy()
+    return np.log(found + LEAST_PROBABILITY)

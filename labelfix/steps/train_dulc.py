@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from labelfix.errors import InputError
+from labelfix.evidence.folds import assign_folds
 from labelfix.methods.dulc import defaults
 from labelfix.methods.dulc.networks import Network, build
 from labelfix.methods.dulc.objective import Dulc, Examples, Recipe
@@ -27,7 +28,6 @@ from labelfix.steps.training import Session, training, training_summary
 from labelfix.training.encoders import PREACT
 from labelfix.training.loop import Evaluate, Trained
 from labelfix.training.plan import Plan
-from labelfix.verdicts.folds import assign_folds
 
 
 @step(DulcSettings)

@@ -12,6 +12,7 @@ import torch
 
 from labelfix.errors import InputError
 from labelfix.features.devices import pick_device
+from labelfix.issues.study import Study
 from labelfix.progress import is_follower, note
 from labelfix.runs.run import EPOCHS
 from labelfix.runs.staging import Stage, staged
@@ -21,7 +22,6 @@ from labelfix.training import loop, ranks
 from labelfix.training.keeping import Storage
 from labelfix.training.plan import Plan
 from labelfix.training.task import Task
-from labelfix.verdicts.study import Study
 
 FREE_ON_RESUME = {"device", "compile"}
 

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from labelfix.evidence.labels import Labels
 from labelfix.features.neighbours import Neighbours
 from labelfix.methods import precorrection
 from labelfix.methods.precorrection import (
@@ -20,7 +21,6 @@ from labelfix.methods.precorrection import (
     vote,
 )
 from labelfix.methods.top_classes import TopClasses
-from labelfix.verdicts.labels import Labels
 
 
 def made_up_votes(rows=200, classes=4, k=7):

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
 from labelfix.methods.probe.classifiers import Probe
+
+from labelfix.evidence.labels import one_hot
 from labelfix.settings.clean import CleanSettings
 from labelfix.steps.inputs import load_dataset, load_features
 from labelfix.steps.judging import study
-from labelfix.verdicts.labels import one_hot
 from tests.making import write_blobs
 
 

@@ -82,7 +82,7 @@ def test_copies_conflicts_and_leaks_are_flagged(tmp_path, colours):
     }
     assert rows["train/red/red-8.png"]["duplicate_of"] == "train/blue/big.bmp"
 
-    with mock.patch("labelfix.verdicts.remembering.find_copies", side_effect=AssertionError):
+    with mock.patch("labelfix.issues.remembering.find_copies", side_effect=AssertionError):
         labelfix("clean", root, *colours[1:], "--out", tmp_path / "again")
     assert read_rows(tmp_path / "again/labels.csv") == list(rows.values())
     shutil.copy(root / "train/red/red-7.png", root / "test/red/leaked.png")

@@ -3,12 +3,12 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from labelfix.verdicts.belief import believe
 from PIL import Image
 
 from labelfix.runs.run import read_run
 from labelfix.settings.fields import resolve
 from labelfix.settings.train_dulc import DulcSettings
-from labelfix.verdicts.belief import believe
 from tests.making import (
     blobs,
     labelfix,

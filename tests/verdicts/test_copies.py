@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw, ImageOps
 from sklearn.datasets import load_sample_image
 
 from labelfix.features.views import thumbnail
-from labelfix.verdicts.copies import find_copies, first_of
+from labelfix.issues.copies import find_copies, first_of
 
 
 def test_resized_and_recompressed_copies_are_found_and_lookalikes_are_not():

@@ -14,7 +14,8 @@ from PIL import Image
 from sklearn.datasets import load_sample_images
 
 from labelfix.errors import InputError
-from labelfix.features.backbone import Embedder, create_backbone
+from labelfix.features.backbone import Embedder, create_network
+from labelfix.features.image_text import PREFIX
 from labelfix.features.int8.processor import describe
 from labelfix.features.int8.quantising import quantise
 from labelfix.features.int8.shortcut import Shortcut
@@ -27,7 +28,8 @@ LEAST_COSINE = 0.95
 def build(extractor: Extractor) -> dict[str, bytes]:
     """Return OpenVINO's two files, by their suffix."""
     side = extractor.image_size
-    network = Embedder(Shortcut(create_backbone(extractor.backbone, extractor.weights, side)))
+    backbone = create_network(extractor)
+    network = Embedder(backbone if extractor.backbone.startswith(PREFIX) else Shortcut(backbone))
     shape = (1, side, side, 3)
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():

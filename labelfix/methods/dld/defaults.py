@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from labelfix.evidence.labels import Labels
 from labelfix.methods.dld.network import Design
 from labelfix.methods.precorrection import Targets
 from labelfix.training.plan import Plan, fastest_precision
-from labelfix.verdicts.labels import Labels
 
 EPOCHS = 10
 """Longer training learns the errors that are left in the targets."""

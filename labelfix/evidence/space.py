@@ -1,0 +1,77 @@
+"""One model's features, prepared for the sources that learn from them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, sparse
+
+from labelfix import tuning
+from labelfix.evidence.labels import Labels
+from labelfix.features.neighbours import Neighbours, nearest, unit
+
+NEIGHBOURS = 50
+LAYOUT_RIDGE = 10.0
+ROUNDING = 1e-4
+"""Sums in float32 can leave a Gram matrix of low rank this far short of positive, relatively."""
+
+
+@dataclass(frozen=True)
+class FeatureSpace:
+    vectors: np.ndarray
+    """(rows, dimensions)"""
+    labels: Labels
+    device: str = "cpu"
+    seed: int = 0
+    _whitened: dict[bytes, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        keep = self.labels.trainable[:, None]
+        return self.vectors.mean(axis=0, dtype=float, where=keep).astype(np.float32)
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        """(rows, dimensions): the features, centred and of length one."""
+        return unit(self.vectors - self.centre)
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        """Each row's nearest training rows, outside its own family."""
+        among, families = self.labels.trainable, self.labels.families
+        return nearest(
+            self.directions, NEIGHBOURS, among=among, families=families, device=self.device
+        )
+
+    @cached_property
+    def graph(self) -> sparse.csr_array:
+        """(rows, rows): the weight of each neighbour's vote. A row's weights sum to one."""
+        found, distances = self.neighbours.rows, self.neighbours.distances
+        weights = np.exp(-np.float32(tuning.VOTE_SHARPNESS) * distances)
+        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
+        starts = np.arange(0, found.size + 1, NEIGHBOURS, dtype=np.int32)
+        content = (weights.ravel(), np.maximum(found, 0).ravel(), starts)
+        return sparse.csr_array(content, (len(found), len(found)))
+
+    def layout(self, rows: np.ndarray, members: np.ndarray) -> np.ndarray:
+        """Return the rows along the directions that part the (rows, directions) `members`.
+
+        This is ridge regression. Left out of its own fit, a row cannot be pulled towards its class.
+        """
+        if (key := rows.tobytes()) not in self._whitened:
+            points = np.asarray(self.vectors[rows] - self.centre, np.float32)
+            length = np.sqrt(np.einsum("ij,ij->", points, points, dtype=float) / len(points))
+            points /= np.float32(length + 1e-30)
+            root = cholesky(points.T @ points + LAYOUT_RIDGE * np.eye(points.shape[1]))
+            whitened = linalg.solve_triangular(root.astype(np.float32), points.T, trans="T").T
+            self._whitened.clear()
+            self._whitened[key] = whitened
+        whitened, members = self._whitened[key], members - members.mean(axis=0)
+        leverage = np.einsum("ij,ij->i", whitened, whitened)[:, None]
+        return (whitened @ (whitened.T @ members) - leverage * members) / (1 - leverage)
+
+
+def cholesky(gram: np.ndarray) -> np.ndarray:
+    """Return the upper root of a Gram matrix that was summed in float32, whatever its rank."""
+    slack = ROUNDING * np.trace(gram) / len(gram)
+    return linalg.cholesky(gram + slack * np.eye(len(gram)), check_finite=False)

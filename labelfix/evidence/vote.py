@@ -1,0 +1,25 @@
+"""The vote of each row's nearest neighbours."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from labelfix.evidence.source import Source, chunks
+from labelfix.evidence.space import FeatureSpace
+
+SMOOTHING = 0.01
+
+
+class NeighbourVote(Source):
+    learns = True
+
+    def __init__(self, space: FeatureSpace, name: str = "vote") -> None:
+        self.space, self.name = space, name
+
+    def scores(self, targets: sparse.csr_array) -> Iterator[np.ndarray]:
+        for rows in chunks(*targets.shape):
+            yield np.log((self.space.graph[rows] @ targets).toarray() + SMOOTHING)[None]
+
+    def layout(self, rows: np.ndarray, members: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        return self.space.layout(rows, members)

@@ -1,0 +1,66 @@
+"""Loading an open_clip model's two towers."""
+
+import json
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import open_clip
+import torch
+from safetensors import SafetensorError
+from torch import nn
+
+from labelfix.errors import InputError
+from labelfix.features.image_text.files import CONFIG, WEIGHTS, ModelFiles
+from labelfix.progress import progress
+
+TEXTS_PER_BATCH = 16
+
+
+def image_tower(files: ModelFiles) -> nn.Module:
+    """Return the tower, which carries its mean and deviation as a timm backbone does."""
+    tower = _load(files).visual
+    tower.pretrained_cfg = {name: tower.preprocess_cfg[name] for name in ("mean", "std")}
+    return tower
+
+
+def embed_texts(files: ModelFiles, texts: Sequence[str], device: str) -> np.ndarray:
+    """Return (texts, dimensions) vectors, whose length is the model's inverse temperature."""
+    tokenize, model, parts = _tokenizer(files), _load(files).to(device), []
+    with progress("Reading the class names", len(texts), "phrases") as advance, torch.no_grad():
+        for start in range(0, len(texts), TEXTS_PER_BATCH):
+            tokens = tokenize(list(texts[start : start + TEXTS_PER_BATCH])).to(device)
+            parts.append(model.encode_text(tokens, normalize=True).cpu().numpy())
+            advance(len(tokens))
+    return np.concatenate(parts) * model.logit_scale.exp().item()
+
+
+def _load(files: ModelFiles) -> Any:
+    logging.getLogger("open_clip").setLevel(logging.ERROR)
+    weights = files.file(WEIGHTS)
+    try:
+        model = open_clip.create_model(f"local-dir:{files.file(CONFIG).parent}", load_weights=False)
+        open_clip.load_checkpoint(model, str(weights))
+    except (SafetensorError, RuntimeError, ImportError, KeyError, TypeError, ValueError) as error:
+        cause = (str(error).strip().splitlines() or [repr(error)])[0]
+        raise InputError(f"Cannot load {files.name} from {weights}: {cause}") from error
+    return model.eval()
+
+
+def _tokenizer(files: ModelFiles) -> Callable[[list[str]], torch.Tensor]:
+    """open_clip would load all of transformers to read a tokenizer.json."""
+    text = files.config["model_cfg"]["text_cfg"]
+    if "hf_tokenizer_name" not in text:
+        return open_clip.get_tokenizer(f"local-dir:{files.file(CONFIG).parent}")
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(files.file("tokenizer.json")))
+    pad = json.loads(files.file("tokenizer_config.json").read_bytes())["pad_token"]
+    pad = pad if isinstance(pad, str) else pad["content"]
+    length = text.get("context_length", open_clip.tokenizer.DEFAULT_CONTEXT_LENGTH)
+    tokenizer.enable_truncation(length)
+    tokenizer.enable_padding(length=length, pad_id=tokenizer.token_to_id(pad), pad_token=pad)
+    cleaning = text.get("tokenizer_kwargs", {}).get("clean", "whitespace")
+    clean = open_clip.tokenizer.get_clean_fn(cleaning)
+    return lambda texts: torch.tensor([tokenizer.encode(clean(one)).ids for one in texts])

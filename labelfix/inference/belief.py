@@ -1,0 +1,36 @@
+"""What the rounds conclude about each row's true class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelfix.inference.candidates import Candidates
+from labelfix.inference.standing import Standing
+
+
+@dataclass(frozen=True)
+class Belief:
+    candidates: Candidates
+    prior: np.ndarray
+    """(k, rows) probabilities from the evidence alone."""
+    posterior: np.ndarray
+    """(k, rows) probabilities from the evidence, the label and any decision."""
+    likelihood: np.ndarray
+    """(rows,): the probability of each label, if its image is of some class."""
+    first_predicted: np.ndarray
+    """(rows,): the evidence's likeliest class, before it learnt from any correction."""
+    weights: dict[str, float]
+    """Each source's share of the evidence."""
+    doubt: float
+    """The share of rows on which the evidence alone expects to be wrong."""
+    overlap: float
+    lured: float
+    """π: the probability that wrong labels follow the images, as people's do."""
+    standing: Standing
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.likeliest(self.prior)
+
+    def likeliest(self, probabilities: np.ndarray) -> np.ndarray:
+        return self.candidates.best(self.candidates.singly(probabilities))

@@ -1,0 +1,164 @@
+"""The rounds: weigh the sources, fit the noise, and let the sources learn from the posterior."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from labelfix import tuning
+from labelfix.evidence.labels import Labels, one_hot, sample
+from labelfix.evidence.source import Source, chunks
+from labelfix.inference.belief import Belief
+from labelfix.inference.calibration import Calibration, calibrate, sharpness_for
+from labelfix.inference.candidates import Candidates, as_targets, choose_candidates, gather_scores
+from labelfix.inference.noise_model import NoiseModel, fit_noise
+from labelfix.inference.overlap import measure_overlap
+from labelfix.inference.standing import Standing, measure_standing
+from labelfix.inference.weighing import weigh
+
+ROWS, ROWS_PER_CLASS, MOST_ROWS = 20_000, 40, 100_000
+"""The model has few parameters, and fitting it to more rows only costs time."""
+PRIOR_SLIPS, PRIOR_LOOKALIKES = 5.0, 0.5
+"""Until errors show otherwise, they are taken to favour look-alike classes, as people's do."""
+
+
+@dataclass(frozen=True)
+class _Fit:
+    calibration: Calibration
+    noise: NoiseModel
+    doubt: float
+    overlap: float
+    lured: float
+    cut: float
+    standing: Standing
+
+
+def infer(
+    labels: Labels,
+    sources: Sequence[Source],
+    seed: int = 0,
+    observed: np.ndarray | None = None,
+    advance: Callable[[int], None] = lambda rounds: None,
+) -> Belief:
+    """Weigh the sources against the labels.
+
+    `observed` (rows,) replaces the dataset's labels where whole classes are known to be misnamed.
+    Decisions teach the sources, but not the noise model: a few wrong ones would flatten it.
+    """
+    return _Rounds(labels, sources, seed, observed).run(advance)
+
+
+class _Rounds:
+    def __init__(
+        self, labels: Labels, sources: Sequence[Source], seed: int, observed: np.ndarray | None
+    ) -> None:
+        self.labels, self.sources, classes = labels, sources, len(labels.classes)
+        observed = labels.original if observed is None else observed
+        self.given = np.where(labels.decided, labels.given, observed)
+        self.targets = one_hot(np.where(labels.trainable, self.given, -1), classes)
+        required = np.stack([observed, labels.original, labels.given])
+        indices, self.ranks = choose_candidates(sources, self.targets, required)
+        observed = np.where(observed >= 0, observed, self.given)
+        self.every = Candidates(classes, indices, observed)
+        fitted = labels.judged & labels.trainable
+        most = int(np.clip(ROWS_PER_CLASS * classes, ROWS, MOST_ROWS))
+        self.numbers = sample(fitted if fitted.any() else labels.trainable, most, seed)
+        self.rows = self.every.take(self.numbers)
+        self.scores = gather_scores(sources, self.targets, self.every)
+        self.weighing = weigh(sources, self.rows, self.scores[:, :, self.numbers])
+
+    def run(self, advance: Callable[[int], None]) -> Belief:
+        rounds = tuning.ROUNDS if any(source.learns for source in self.sources) else 1
+        fit = first = self._fit(None)
+        prior, posterior, likelihood = self._apply(fit)
+        before = prior, posterior
+        first_predicted = self.every.best(self.every.singly(prior))
+        for _ in range(rounds - 1):
+            advance(1)
+            before = prior, posterior
+            learnt = self.every.singly(self._settled(posterior, fit.standing))
+            self.targets = as_targets(self.every, learnt, self.labels.trainable)
+            self.scores = gather_scores(self.sources, self.targets, self.every)
+            fit = self._fit(first)
+            prior, posterior, likelihood = self._apply(fit)
+        advance(1)
+        # In a small dataset the rounds can swing between two answers.
+        prior, posterior = (prior + before[0]) / 2, (posterior + before[1]) / 2
+        posterior += np.float32(tuning.GUESS) * (prior - posterior)
+        shares = self.weighing.by_source(fit.calibration.weights).tolist()
+        return Belief(
+            self.every,
+            prior,
+            self._settled(posterior, fit.standing),
+            likelihood,
+            first_predicted,
+            {source.name: share for source, share in zip(self.sources, shares, strict=True)},
+            fit.doubt,
+            fit.overlap,
+            fit.lured,
+            fit.standing,
+        )
+
+    def _fit(self, first: _Fit | None) -> _Fit:
+        """Lures and standing are the `first` round's: evidence that has learnt flatters itself."""
+        rows, usual = self.rows, self.weighing.usual
+        scores = self.weighing.blended(np.ascontiguousarray(self.scores[:, :, self.numbers]))
+        calibration = calibrate(rows, scores, usual)
+        logits = calibration.logits(rows, scores)
+        fitted = float(rows.doubt(rows.softmax(logits)).mean()) + 1e-9
+        weights = self.weighing.by_source(calibration.weights)
+        overlap = measure_overlap(self.sources, weights, self.numbers, rows, logits) or fitted
+        if first:
+            lured = first.lured
+        else:
+            odds = tuning.LURE_BY_DOUBT * np.log(fitted / overlap) - tuning.LURE_THRESHOLD
+            lured = float(expit(odds + tuning.LURE_BY_LOOKALIKES * self._lookalikes(logits)))
+        most = (1 - lured) * tuning.DOUBT_IF_SLIPS + lured * tuning.DOUBT_IF_LURES
+        doubt = min(fitted, most * overlap)
+        cut = 1 - doubt / fitted
+        calibration = calibration.discounted(cut, usual, scores)
+        logits = calibration.logits(rows, scores)
+        noise = fit_noise(rows, logits, sharpness_for(rows, logits, doubt), lured, cut)
+        standing = first.standing if first else measure_standing(rows, noise.prior(rows, logits))
+        return _Fit(calibration, noise, doubt, overlap, lured, cut, standing)
+
+    def _lookalikes(self, logits: np.ndarray) -> float:
+        """Return 1 if the slips all go to the runner-up class, and 0 if they fall anywhere."""
+        rows, ranks = self.rows, self.ranks[self.numbers]
+        if rows.classes == 2:
+            return PRIOR_LOOKALIKES
+        posterior = fit_noise(rows, logits, 1, 0, 0).posterior(rows, logits)[0]
+        slipped = (posterior * (rows.indices == rows.best(logits)) * ~rows.own).sum(axis=0)
+        slipped *= ranks > 0
+        closeness = 1 - 2 * (ranks - 1) / (rows.classes - 2)
+        total = slipped @ closeness + PRIOR_SLIPS * PRIOR_LOOKALIKES
+        return float(total / (slipped.sum() + PRIOR_SLIPS))
+
+    def _apply(self, fit: _Fit) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return every row's (k, rows) prior and posterior, and the likelihood of its label."""
+
+        def some(numbers: np.ndarray | slice) -> tuple[Candidates, np.ndarray]:
+            rows, scores = self.every.take(numbers), self.scores[:, :, numbers]
+            return rows, fit.calibration.logits(rows, self.weighing.blended(scores))
+
+        prior, posterior = np.empty((2, *self.every.own.shape), np.float32)
+        likelihood = np.empty(len(self.given), np.float32)
+        for numbers in chunks(len(self.given), len(prior)):
+            rows, logits = some(numbers)
+            prior[:, numbers] = fit.noise.prior(rows, logits)
+            posterior[:, numbers], likelihood[numbers] = fit.noise.posterior(rows, logits)
+        # A test split is often labelled with more care than the rest, so it has its own rates.
+        if len(held_out := np.flatnonzero(self.labels.judged & self.labels.held_out)):
+            rows, logits = some(held_out)
+            noise = fit_noise(rows, logits, fit.noise.sharpness, fit.lured, fit.cut)
+            posterior[:, held_out], likelihood[held_out] = noise.posterior(rows, logits)
+        return prior, np.where(self.given >= 0, posterior, prior), likelihood
+
+    def _settled(self, posterior: np.ndarray, standing: Standing) -> np.ndarray:
+        """Keep labels that cannot be judged, and give an unseen class even odds with its rival."""
+        labels, own = self.labels, self.every.indices == self.given
+        rival = self.every.indices == standing.rival[self.given]
+        spared = rival * posterior * np.float32((1 - standing.seen[self.given]) / 2 * labels.judged)
+        posterior = posterior - spared + own * spared.sum(axis=0)
+        return np.where((self.given >= 0) & (labels.decided | ~labels.judged), own, posterior)

@@ -1,0 +1,93 @@
+"""From a belief to a verdict for each row, and an estimate for the dataset."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelfix import tuning
+from labelfix.evidence.labels import Labels
+from labelfix.inference.belief import Belief
+
+LEAST_ERROR = 1e-15
+"""Only a person can rule an error out."""
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    candidates: np.ndarray
+    """(rows, k) class indices."""
+    posterior: np.ndarray
+    """(rows, k): the probability that each candidate is the true class."""
+    error_probability: np.ndarray
+    """(rows,), NaN where unchecked."""
+    suggested: np.ndarray
+    """(rows,): the likeliest class, or -1 where that is none of them or the row is unreadable."""
+    alternative: np.ndarray
+    """(rows,): the likeliest class other than the dataset's label, or -1."""
+    verdicts: np.ndarray
+    """(rows,) of keep, relabel, review and unchecked."""
+    error_rate: float
+    interval: tuple[float, float]
+
+    @property
+    def confidence(self) -> np.ndarray:
+        """(rows,): the probability of the suggestion, NaN where there is none."""
+        return np.where(self.suggested >= 0, self.posterior.max(axis=1), np.nan)
+
+
+def decide(labels: Labels, belief: Belief, stranger: np.ndarray, frozen: np.ndarray) -> Verdicts:
+    """`stranger` is the (rows,) probability of no class. No label in the mask `frozen` changes."""
+    rows, original = belief.candidates, labels.original
+    settled = labels.decided & (labels.given >= 0)
+    checked = (original >= 0) & (settled | labels.judged)
+    shares = belief.posterior * (1 - stranger)
+    others = rows.indices != original
+    # As a ratio in float64, so that the surest errors still differ from each other.
+    wrong, right = (shares * others).sum(axis=0) + stranger, (shares * ~others).sum(axis=0)
+    error = np.maximum(wrong / (wrong + right), LEAST_ERROR * ~settled)
+    posterior = rows.singly(shares)
+    best, confidence = rows.best(posterior), posterior.max(axis=0)
+    suggested = np.where((labels.readable & (confidence > stranger)) | settled, best, -1)
+    # A decision leaves the other classes no probability, so the evidence breaks the tie.
+    ranking = np.where(others, posterior + 1e-20 * rows.singly(belief.prior), -1)
+    alternative = np.where(labels.readable, rows.best(ranking), -1)
+
+    sure = confidence - _risk(belief)[best] >= tuning.SURE
+    sure &= ~labels.held_out & ~frozen & ~labels.too_small[best]
+    cases = {
+        "relabel": (suggested != original) & (settled | (checked & sure)),
+        "unchecked": ~checked,
+        "review": error > 0.5,
+    }
+    return Verdicts(
+        np.broadcast_to(rows.indices, posterior.shape).T.astype(np.int32, order="C"),
+        posterior.T.astype(np.float32, order="C"),
+        np.where(checked, error, np.nan),
+        suggested,
+        alternative,
+        np.select(list(cases.values()), list(cases), "keep"),
+        float(error[checked].mean()) if checked.any() else 0.0,
+        _interval(error[checked], belief.doubt),
+    )
+
+
+def _risk(belief: Belief) -> np.ndarray:
+    """Return, for each class, how often the evidence may be sure of it and wrong.
+
+    Where labels were lured, the sources have learnt some of the errors, most of all in the classes
+    that they doubt. A class that cannot be seen may as well be its rival.
+    """
+    rows, predicted = belief.candidates, belief.predicted
+    sizes = np.maximum(np.bincount(predicted, minlength=rows.classes), 1)
+    doubt = np.bincount(predicted, rows.doubt(belief.prior), rows.classes) / sizes
+    return tuning.SHARED_RISK * belief.lured * doubt + (1 - belief.standing.seen) / 2
+
+
+def _interval(errors: np.ndarray, doubt: float) -> tuple[float, float]:
+    """Cover chance, and the rows on which the evidence cannot tell wrong from hard."""
+    if not len(errors):
+        return 0.0, 1.0
+    rate = float(errors.mean())
+    chance = 2 * float(np.sqrt((errors * (1 - errors)).sum() + errors.sum() / 4 + 1)) / len(errors)
+    low = rate - chance - tuning.UNSEEN_BELOW * doubt
+    return max(0.0, low), min(1.0, rate + chance + tuning.UNSEEN_ABOVE * doubt)

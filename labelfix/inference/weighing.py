@@ -1,0 +1,52 @@
+"""What each kind of score is worth before any fit: its usual worth, as far as it is trusted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelfix import tuning
+from labelfix.evidence.source import Source
+from labelfix.inference.candidates import Candidates
+
+
+@dataclass(frozen=True)
+class Weighing:
+    usual: np.ndarray
+    """(fitted kinds,): the weights for when the labels cannot be asked."""
+    blend: np.ndarray
+    """(fitted kinds, kinds): each fitted kind, with the sources of fixed share mixed in."""
+    owners: np.ndarray
+    """(kinds,): the source of each kind."""
+
+    def blended(self, scores: np.ndarray) -> np.ndarray:
+        if len(self.blend) == len(scores):
+            return scores
+        return np.tensordot(self.blend.astype(np.float32), scores, 1)
+
+    def by_source(self, weights: np.ndarray) -> np.ndarray:
+        """Return each source's share of the (fitted kinds,) weights."""
+        totals = np.bincount(self.owners, (weights + 1e-9) @ self.blend)
+        return totals / totals.sum()
+
+
+def weigh(sources: Sequence[Source], rows: Candidates, scores: np.ndarray) -> Weighing:
+    """Trust each kind by how far past chance it agrees with the labels, beside the best one."""
+    owners = np.repeat(np.arange(len(sources)), [len(source.worth) for source in sources])
+    agreement = np.array([_agreement(rows, kind) for kind in scores])
+    trust = ((agreement + 1e-6) / (agreement.max() + 1e-6)) ** tuning.TRUST_POWER
+    trust[[sources[owner].learns for owner in owners.tolist()]] = 1  # they improve with their targets
+    shares = np.array([sources[owner].share for owner in owners.tolist()])
+    fitted, shares = shares == 0, shares * trust * (agreement > 0)
+    blend = (1 - shares.sum()) * np.eye(len(owners))[fitted] + shares
+    worth = np.concatenate([source.worth for source in sources])
+    return Weighing((worth * trust)[fitted], blend, owners)
+
+
+def _agreement(rows: Candidates, scores: np.ndarray) -> float:
+    """Return Cohen's kappa with the labels, less two standard errors of luck, or zero."""
+    predicted, count = rows.best(scores), len(rows.label)
+    sizes = [np.bincount(some, minlength=rows.classes) / count for some in (predicted, rows.label)]
+    chance = float(sizes[0] @ sizes[1])
+    luck = 2 * np.sqrt(chance * (1 - chance) / count)
+    return max(0.0, float(np.mean(predicted == rows.label) - chance - luck) / (1 - chance + 1e-9))

@@ -1,0 +1,71 @@
+"""Judging a dataset by any sources of evidence. Every command and find_issues come through here."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from labelfix import tuning
+from labelfix.evidence.source import Source
+from labelfix.inference.belief import Belief
+from labelfix.inference.rounds import infer
+from labelfix.inference.strangers import stranger_probability
+from labelfix.inference.verdicts import Verdicts, decide
+from labelfix.issues.flags import find_flags
+from labelfix.issues.judgement import Judgement
+from labelfix.issues.outliers import measure_oddness
+from labelfix.issues.separation import measure_separation
+from labelfix.issues.study import Study
+from labelfix.progress import progress
+
+
+def judge(
+    study: Study, sources: Sequence[Source], observed: np.ndarray | None = None, change: bool = True
+) -> Judgement:
+    """See `infer` for `observed`. Without `change`, every suspect is left to a person."""
+    labels = study.labels
+    with progress("Judging", tuning.ROUNDS, "rounds") as advance:
+        belief = infer(labels, sources, study.seed, observed, advance)
+    oddness = measure_oddness(study, belief)
+    outliers = oddness > tuning.OUTLIER
+    stranger = stranger_probability(labels, belief, oddness)
+    verdicts = decide(labels, belief, stranger, frozen=outliers | (not change))
+    outliers |= labels.readable & (verdicts.suggested < 0)
+    return Judgement(
+        **vars(verdicts),
+        separation=measure_separation(labels, belief),
+        flags=find_flags(study, outliers),
+        reasons=_reasons(study, belief, verdicts, outliers),
+        judged_by=[{"source": name, "weight": round(w, 4)} for name, w in belief.weights.items()],
+        notes=[],
+    )
+
+
+def _reasons(study: Study, belief: Belief, found: Verdicts, outliers: np.ndarray) -> list[str]:
+    labels, names = study.labels, study.labels.classes
+    unseen = labels.judged & (belief.standing.seen < 0.5)[belief.candidates.label]
+
+    def reason(row: int) -> str:
+        given, name = labels.given[row], names[found.alternative[row]]
+        if labels.decided[row]:
+            return "decided by a person" if given >= 0 else "dropped by a person"
+        if row in study.unreadable:
+            return study.unreadable[row]
+        if found.suggested[row] < 0:
+            return "a blank image" if study.blank[row] else "seems to belong to none of the classes"
+        if given < 0:
+            return f"no label; looks like {name}"
+        if labels.too_small[given]:
+            return "too few distinct training images in this class to judge"
+        if outliers[row]:
+            return "fits no class well"
+        if found.verdicts[row] == "keep":
+            rival = belief.standing.rival[belief.candidates.label[row]]
+            return f"this class cannot be told from {names[rival]}"
+        if labels.held_out[row]:
+            return f"looks like {name}; held-out labels are never changed automatically"
+        return f"looks like {name}" if found.verdicts[row] == "relabel" else f"may be {name}"
+
+    reasons = [""] * len(outliers)
+    for row in np.flatnonzero((found.verdicts != "keep") | labels.decided | outliers | unseen):
+        reasons[row] = reason(int(row))
+    return reasons

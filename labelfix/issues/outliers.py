@@ -1,0 +1,55 @@
+"""How odd each image is, among those of its likeliest class."""
+
+import numpy as np
+
+from labelfix.evidence.labels import one_hot
+from labelfix.evidence.source import chunks
+from labelfix.features.neighbours import unit
+from labelfix.inference.belief import Belief
+from labelfix.issues.study import Study
+
+SUPPORT_WEIGHT = 0.6
+SMALLEST_SPREAD = 0.02
+BLANK = 100.0
+"""The oddness of an image that shows nothing: its features may well resemble a class."""
+
+
+def measure_oddness(study: Study, belief: Belief) -> np.ndarray:
+    """Return (rows,) robust deviations. Zero where it is unknown, or a person has decided."""
+    labels = study.labels
+    oddness = _by_features(study, belief) if study.features else np.zeros(len(labels.given))
+    judged = labels.judged | (labels.readable & (labels.given < 0))
+    return np.where(study.blank, BLANK, oddness) * (judged & ~labels.decided)
+
+
+def _by_features(study: Study, belief: Belief) -> np.ndarray:
+    """An odd row and its neighbours are far from their class, and have scattered labels.
+
+    A hard image has neighbours from two classes. A stranger's come from all over.
+    """
+    labels, predicted, space = study.labels, belief.predicted, study.space
+    classes, vectors = len(labels.classes), space.vectors
+    members = one_hot(np.where(labels.trainable, predicted, -1), classes)
+    parts = chunks(len(vectors), classes)
+    sums = np.zeros((classes, vectors.shape[1]), np.float32)
+    for chunk in parts:
+        sums += members[chunk].T @ unit(vectors[chunk])
+    means = unit(sums)
+    closeness, support = np.zeros((2, len(vectors)), np.float32)
+    order = np.argsort(-belief.candidates.singly(belief.prior), axis=0)
+    best_two = np.take_along_axis(belief.candidates.indices, order[:2], axis=0).T
+    given = one_hot(labels.given, classes)
+    for chunk in parts:
+        closeness[chunk] = np.einsum("ij,ij->i", unit(vectors[chunk]), means[predicted[chunk]])
+        votes = (space.graph[chunk] @ given).toarray()
+        support[chunk] = np.take_along_axis(votes, best_two[chunk], axis=1).sum(axis=1)
+    fit = closeness + space.graph @ (closeness + SUPPORT_WEIGHT * support)
+    # In a large group of near copies, the search may find no neighbour outside the group.
+    known = labels.readable & (space.neighbours.rows[:, 0] >= 0)
+    if not known.any():
+        return np.zeros(len(known))
+    for index in np.unique(predicted[known]):
+        rows = known & (predicted == index)
+        fit[rows] -= np.median(fit[rows])
+    spread = max(1.4826 * np.median(np.abs(fit[known])), SMALLEST_SPREAD)
+    return np.where(known, -fit / spread, 0)

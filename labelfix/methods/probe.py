@@ -1,0 +1,53 @@
+"""The probe as a classifier for new images."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+
+from labelfix.evidence.labels import sample
+from labelfix.evidence.probe import basis
+from labelfix.features.neighbours import unit
+from labelfix.inference.candidates import Candidates, as_targets
+from labelfix.issues.judgement import Judgement
+from labelfix.issues.study import Study
+from labelfix.methods.model import Model
+
+STORED_SHARPNESS = 2.0
+"""Of the kernel, in models that do not state theirs."""
+CALIBRATED_ROWS = 20_000
+
+
+def to_model(study: Study, judgement: Judgement) -> Model:
+    """Return the ridge classifier of the posterior, scaled so that its softmax matches it."""
+    assert study.features
+    probe, labels = study.probe, study.labels
+    every = Candidates(len(labels.classes), judgement.candidates.T, labels.given)
+    targets = as_targets(every, judgement.posterior.T, labels.trainable)
+    rows, start, parts = sample(labels.trainable, CALIBRATED_ROWS, study.seed), 0, []
+    for ridge, _ in probe.scores(targets):
+        kept = judgement.candidates[start : (start := start + len(ridge))]
+        parts.append(np.take_along_axis(ridge, kept, axis=1))
+    scores, posterior = np.concatenate(parts)[rows], judgement.posterior[rows]
+    crowd = np.zeros(scores.shape[1], np.float32)
+    crowd[-1] = np.log(every.stands_for)
+
+    def loss(scale: float) -> float:
+        return float(-(posterior * log_softmax(scale * scores + crowd, axis=1)).sum())
+
+    scale = minimize_scalar(loss, bounds=(0.1, 30), method="bounded", options={"xatol": 0.1}).x
+    tensors = {
+        "centre": study.space.centre,
+        "landmarks": probe.landmarks,
+        "typical": probe.typical,
+        "weights": (scale * probe.weights(targets)).astype(np.float32),
+    }
+    config = {"dimensions": len(study.space.centre), "sharpness": probe.sharpness}
+    return Model("probe", labels.classes, study.features.extractor, config, tensors)
+
+
+def probabilities(model: Model, vectors: np.ndarray) -> np.ndarray:
+    """Return (rows, classes) probabilities."""
+    tensors, sharpness = model.tensors, model.config.get("sharpness", STORED_SHARPNESS)
+    directions = unit(vectors - tensors["centre"])
+    expanded = basis(directions, tensors["landmarks"], tensors["typical"], sharpness)
+    return softmax(expanded @ tensors["weights"], axis=1)

@@ -1,1 +1,0 @@
-"""The default method: closed-form, leave-one-out classifiers on frozen features."""

@@ -1,0 +1,46 @@
+"""Which models look at the images."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from labelfix.errors import InputError
+from labelfix.settings.common import DEFAULT_BACKBONE, DEFAULT_SECOND_MODEL, BackboneSettings
+from labelfix.settings.fields import option
+
+Effort = Literal["fast", "auto", "thorough"]
+
+
+@dataclass(frozen=True)
+class LookSettings(BackboneSettings):
+    effort: Effort = option(
+        "auto",
+        "fast uses one model. thorough shows every image to a second one too. auto shows it the "
+        "doubtful images and a sample, unless you chose the features yourself.",
+    )
+    second_model: str | None = option(
+        None,
+        "The open_clip model of the second look: hf-hub:OWNER/NAME, local-dir:FOLDER or "
+        "ARCHITECTURE:TAG. By default SigLIP B/16.",
+    )
+    backbone: str | None = option(  # type: ignore[assignment]
+        None, "The timm model that turns images into features. By default DINOv2-S."
+    )
+
+    def first(self) -> BackboneSettings:
+        return BackboneSettings(
+            device=self.device,
+            backbone=self.backbone or DEFAULT_BACKBONE,
+            weights=self.weights,
+            image_size=self.image_size,
+            runtime=self.runtime,
+        )
+
+    def second(self, own_evidence: bool) -> str | None:
+        """Name the second model, if any. `own_evidence` is features or probabilities."""
+        if self.effort == "fast":
+            if self.second_model:
+                raise InputError("--effort fast takes no second look. Leave out --second-model.")
+            return None
+        chosen = own_evidence or self.backbone or self.weights
+        wanted = self.effort == "thorough" or not chosen
+        return self.second_model or (DEFAULT_SECOND_MODEL if wanted else None)

@@ -1,1 +1,0 @@
-"""The deciding step that every method shares."""
