@@ -25,10 +25,11 @@ NAMES_LIKELY, NAMES_SURE = 0.8, 0.9
 """The model's mean confidence between two names that earns a note, and that overrules a class."""
 
 # The rows that the second model sees under --effort auto
-FEW_ROWS = 500
+FEW_ROWS = 800
 """Up to here it sees all."""
-LEAST_SAMPLE, SAMPLE_BY_NOISE, LOOKS_BY_DOUBT = 0.08, 0.4, 4.0
-"""A row's chance: a base, a share of the estimated error rate, and a multiple of its own doubt."""
+LEAST_SAMPLE, SAMPLE_BY_NOISE, LOOKS_BY_DOUBT = 0.08, 5.0, 4.0
+"""A row's chance: a base, a multiple of the squared error rate, and one of its own doubt."""
+MOST_SAMPLE = 0.4
 
 # The likelihood
 TURNS = 2
@@ -43,9 +44,9 @@ LEAST_SLIP = 0.005
 # Lures
 LURE_BY_DOUBT, LURE_BY_LOOKALIKES, LURE_THRESHOLD = 8.0, 6.0, 3.0
 """a, b and c in the log-odds that labels were lured."""
-DOUBT_IF_SLIPS, DOUBT_IF_LURES = 1.2, 0.8
+DOUBT_IF_SLIPS, DOUBT_IF_LURES = 1.2, 0.85
 """κ: the most doubt that is the evidence's own, as a multiple of the overlap."""
-BLUR = 0.6
+BLUR = 0.45
 """At this share of what guessing would leave, the overlap is measured at half its size."""
 TILT = 0.68
 """τ. At one, a hard row's label would say nothing at all. Higher finds more and risks more."""
@@ -56,16 +57,20 @@ BIAS_DECAY = 6.0
 ROUNDS = 6
 GUESS = 0.2
 """γ: the chance that a label says no more about its image than the evidence does."""
-STANDING_MARGIN = 1.5
-"""In standard errors: how far a class's own label must lead among its images for even odds."""
+STANDING_LEAD = 0.53
+"""A class is seen if its own label has this share against the next commonest, among its images."""
+STANDING_ROWS = 8.0
+"""The prior that a class is seen, in rows."""
 
 # Images of no class
 OUTLIER = 3.7
 """In robust deviations. Flags about one ordinary photo in 150."""
+USUAL_OUTLIERS = 0.01
+"""The share of outliers that needs no strangers to explain it."""
+LEAST_STRANGERS = 0.02
+"""The odds that an outlier is of no class, in a dataset that has no more than usual."""
 STRANGER_SLOPE = 1.5
-"""The log-odds of belonging to no class that each further deviation adds."""
-STRANGER_LIMIT = 7.0
-"""In deviations: from here an image is likelier of no class, even if the dataset has no other."""
+"""The log-odds that each further deviation adds: ordinary rows thin out at this rate."""
 
 # The verdicts
 SURE = 0.85

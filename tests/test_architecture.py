@@ -7,8 +7,8 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "labelfix"
 LAYERS = [
-    "settings", "data", "noise", "features", "training", "verdicts", "methods", "runs",
-    "rendering", "applying", "gate", "steps", "cli",
+    "settings", "data", "noise", "features", "training", "evidence", "inference", "issues",
+    "methods", "runs", "rendering", "applying", "gate", "steps", "cli",
 ]  # fmt: skip
 
 

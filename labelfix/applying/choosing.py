@@ -40,6 +40,8 @@ def _is_accepted(rows: Rows, row: int, settings: ApplySettings) -> bool:
     verdict = rows["verdict"][row]
     if settings.only_decided or verdict not in ("relabel", "review"):
         return False
+    if rows["suggested_label"][row] in ("", rows["given_label"][row]):
+        return False
     if settings.min_confidence is None:
         return verdict == "relabel"
     sure = float(rows["confidence"][row] or 0) >= settings.min_confidence

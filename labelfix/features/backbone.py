@@ -6,11 +6,11 @@ from typing import Any
 
 import timm
 import torch
-from huggingface_hub import try_to_load_from_cache
 from safetensors import SafetensorError, safe_open
 from torch import nn
 
 from labelfix.errors import InputError
+from labelfix.features import hub
 from labelfix.features.image_text import PREFIX
 from labelfix.features.image_text.files import locate
 from labelfix.features.vectors import Extractor
@@ -43,7 +43,7 @@ def create_backbone(
             f"--weights {weights} is not a .safetensors file. Other formats can run code when "
             "loaded, so convert them first with safetensors.torch.save_file."
         )
-    if pretrained and (file := weights or _downloaded(name)):
+    if pretrained and (file := weights or _published(name)):
         # The source of an hf-hub: or local-dir: name would win over the file.
         options["pretrained_cfg_overlay"] = {"file": str(file), "source": "", "custom_load": False}
     for library in ("huggingface_hub", "timm"):
@@ -58,11 +58,7 @@ def create_backbone(
     except Exception as error:  # timm and the hub's client raise many unrelated types
         unfit = isinstance(error, UNFIT) and not isinstance(error, OSError)
         if not (unfit or name.startswith("local-dir:")):
-            raise InputError(
-                f"Cannot download the weights of {name} ({type(error).__name__}). Check the "
-                "network, or fetch its model.safetensors from huggingface.co elsewhere and pass "
-                "--weights FILE."
-            ) from error
+            raise _no_weights(name, error) from error
         cause = (str(error).strip().splitlines() or [repr(error)])[0]
         source = f"{weights} into " if weights else ""
         raise InputError(f"Cannot load {source}{name} at {image_size} px: {cause}") from error
@@ -82,16 +78,27 @@ def _require_complete(model: nn.Module, name: str, weights: str | Path) -> None:
         )
 
 
-def _downloaded(name: str) -> str | None:
-    """Find weights in the hub's cache. timm would ask the hub first, and wait for it offline."""
+def _published(name: str) -> Path | None:
+    """Find weights in the hub's cache, or fetch them. timm would ask the hub first, and wait."""
     try:
         config = timm.models.get_pretrained_cfg(name)
     except RuntimeError:  # not a registered name: loading will say so
         return None
     if not (config and config.hf_hub_id) or config.hf_hub_filename:
         return None
-    found = try_to_load_from_cache(config.hf_hub_id, "model.safetensors")
-    return found if isinstance(found, str) else None
+    try:
+        return hub.fetch(config.hf_hub_id, "model.safetensors")
+    except hub.NoSuchFile:  # timm knows the other names that weights go by
+        return None
+    except hub.Unavailable as error:
+        raise _no_weights(name, error.__cause__) from error
+
+
+def _no_weights(name: str, cause: BaseException | None) -> InputError:
+    return InputError(
+        f"Cannot download the weights of {name} ({type(cause).__name__}). Check the network, or "
+        "fetch its model.safetensors from huggingface.co elsewhere and pass --weights FILE."
+    )
 
 
 class Embedder(nn.Module):

@@ -14,7 +14,7 @@ WEIGHT_PENALTY, BIAS_PENALTY = 0.1, 1.0
 """Weak priors, which keep the fit finite where the evidence is never wrong."""
 CLARITY_STEP = 0.5
 """The optimiser's unit for clarity, which makes its gradient like the others."""
-STEPS = 20
+STEPS, PATTERN_STEPS = 20, 3
 MOST_SHARPENING = 50.0
 
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
@@ -43,8 +43,10 @@ class Calibration:
         return replace(self, weights=weights, bias=bias, clarity=self.clarity * (1 - cut) ** 2)
 
 
-def calibrate(rows: Candidates, scores: np.ndarray, usual: np.ndarray) -> Calibration:
-    """Fit the calibration and the level of slips together, and the slips' pattern in turn.
+def calibrate(
+    rows: Candidates, scores: np.ndarray, usual: np.ndarray
+) -> tuple[Calibration, np.ndarray]:
+    """Fit the calibration and the slips. Also return the (k, rows) posterior that they give.
 
     The `usual` weights and the evidence's hard verdicts start it: from no noise, a fit sticks.
     """
@@ -52,17 +54,16 @@ def calibrate(rows: Candidates, scores: np.ndarray, usual: np.ndarray) -> Calibr
     bounds = [(0, None)] * kinds + [(None, None)] * classes + [(-3, 3)] * (classes + 1)
     values = np.concatenate([2 * usual / usual.sum(), np.zeros(2 * classes + 1)])
     slips = count_slips(rows, rows.indices == _home(rows, scores))
-    for turn in range(tuning.TURNS):
+    for _ in range(tuning.TURNS):
         loss = label_loss(rows, scores, slips)
         values = minimize(loss, values, jac=True, bounds=bounds, options={"maxiter": STEPS}).x
         bias, steps = np.split(values[kinds:-1], 2)
         calibration = Calibration(values[:kinds], bias, CLARITY_STEP * steps)
-        if turn + 1 < tuning.TURNS:
-            prior = rows.softmax(calibration.logits(rows, scores))
-            slips, values[-1] = replace(slips, odds=slips.odds * np.exp(values[-1])), 0
-            for _ in range(3):
-                slips = count_slips(rows, slips.posterior(rows, prior))
-    return calibration
+        prior = rows.softmax(calibration.logits(rows, scores))
+        slips, values[-1] = replace(slips, odds=slips.odds * np.exp(values[-1])), 0
+        for _ in range(PATTERN_STEPS):
+            slips = count_slips(rows, slips.posterior(rows, prior))
+    return calibration, slips.posterior(rows, prior)
 
 
 def label_loss(rows: Candidates, scores: np.ndarray, slips: Slips) -> Loss:

@@ -33,13 +33,19 @@ class NoiseModel:
 
 
 def fit_noise(
-    rows: Candidates, logits: np.ndarray, sharpness: float, lured: float, cut: float
+    rows: Candidates,
+    logits: np.ndarray,
+    start: np.ndarray,
+    sharpness: float,
+    lured: float,
+    cut: float,
 ) -> NoiseModel:
-    """Fit the odds of slips and lures by EM, from the evidence's hard verdicts.
+    """Fit the odds of slips and lures by EM.
 
-    `lured` is the belief that there are lures, and `cut` the share of doubt that they may explain.
+    `lured` is the belief that there are lures, and `cut` the share of doubt that has been ruled
+    out. That share of the (k, rows) posterior `start` gives way to the evidence's hard verdicts.
     """
-    slips = count_slips(rows, rows.indices == rows.best(logits))
+    slips = count_slips(rows, (1 - cut) * start + cut * (rows.indices == rows.best(logits)))
     model = NoiseModel(sharpness, tuning.TILT * lured, FIRST_LURE * lured * cut, slips)
     prior, pulls = model.prior(rows, logits), _pulls(model, rows, logits)
     for _ in range(STEPS):

@@ -104,7 +104,7 @@ class _Rounds:
         """Lures and standing are the `first` round's: evidence that has learnt flatters itself."""
         rows, usual = self.rows, self.weighing.usual
         scores = self.weighing.blended(np.ascontiguousarray(self.scores[:, :, self.numbers]))
-        calibration = calibrate(rows, scores, usual)
+        calibration, plain = calibrate(rows, scores, usual)
         logits = calibration.logits(rows, scores)
         fitted = float(rows.doubt(rows.softmax(logits)).mean()) + 1e-9
         weights = self.weighing.by_source(calibration.weights)
@@ -113,22 +113,21 @@ class _Rounds:
             lured = first.lured
         else:
             odds = tuning.LURE_BY_DOUBT * np.log(fitted / overlap) - tuning.LURE_THRESHOLD
-            lured = float(expit(odds + tuning.LURE_BY_LOOKALIKES * self._lookalikes(logits)))
+            lured = float(expit(odds + tuning.LURE_BY_LOOKALIKES * self._lookalikes(logits, plain)))
         most = (1 - lured) * tuning.DOUBT_IF_SLIPS + lured * tuning.DOUBT_IF_LURES
         doubt = min(fitted, most * overlap)
         cut = 1 - doubt / fitted
         calibration = calibration.discounted(cut, usual, scores)
         logits = calibration.logits(rows, scores)
-        noise = fit_noise(rows, logits, sharpness_for(rows, logits, doubt), lured, cut)
+        noise = fit_noise(rows, logits, plain, sharpness_for(rows, logits, doubt), lured, cut)
         standing = first.standing if first else measure_standing(rows, noise.prior(rows, logits))
         return _Fit(calibration, noise, doubt, overlap, lured, cut, standing)
 
-    def _lookalikes(self, logits: np.ndarray) -> float:
+    def _lookalikes(self, logits: np.ndarray, posterior: np.ndarray) -> float:
         """Return 1 if the slips all go to the runner-up class, and 0 if they fall anywhere."""
         rows, ranks = self.rows, self.ranks[self.numbers]
         if rows.classes == 2:
             return PRIOR_LOOKALIKES
-        posterior = fit_noise(rows, logits, 1, 0, 0).posterior(rows, logits)[0]
         slipped = (posterior * (rows.indices == rows.best(logits)) * ~rows.own).sum(axis=0)
         slipped *= ranks > 0
         closeness = 1 - 2 * (ranks - 1) / (rows.classes - 2)
@@ -151,7 +150,8 @@ class _Rounds:
         # A test split is often labelled with more care than the rest, so it has its own rates.
         if len(held_out := np.flatnonzero(self.labels.judged & self.labels.held_out)):
             rows, logits = some(held_out)
-            noise = fit_noise(rows, logits, fit.noise.sharpness, fit.lured, fit.cut)
+            start = posterior[:, held_out]
+            noise = fit_noise(rows, logits, start, fit.noise.sharpness, fit.lured, fit.cut)
             posterior[:, held_out], likelihood[held_out] = noise.posterior(rows, logits)
         return prior, np.where(self.given >= 0, posterior, prior), likelihood
 

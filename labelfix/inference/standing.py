@@ -7,7 +7,7 @@ swapped, or be one class, or differ in a way that the features miss. Labels cann
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import betaincc
 
 from labelfix import tuning
 from labelfix.inference.candidates import Candidates
@@ -31,5 +31,5 @@ def measure_standing(rows: Candidates, prior: np.ndarray) -> Standing:
     most, rival = np.zeros(rows.classes), np.zeros(rows.classes, int)
     most[true[order]], rival[true[order]] = (shares * (true != label))[order], label[order]
     sizes = np.bincount(rows.label, minlength=rows.classes)
-    lead = (own - most) * np.sqrt(sizes / (own + most + 1e-12))
-    return Standing(ndtr(lead - tuning.STANDING_MARGIN), rival)
+    ours, theirs = own * sizes + tuning.STANDING_ROWS, most * sizes + 1
+    return Standing(betaincc(ours, theirs, tuning.STANDING_LEAD), rival)

@@ -59,6 +59,7 @@ def decide(labels: Labels, belief: Belief, stranger: np.ndarray, frozen: np.ndar
         "unchecked": ~checked,
         "review": error > 0.5,
     }
+    unseen = (1 - belief.standing.seen[rows.label]) * ~settled
     return Verdicts(
         np.broadcast_to(rows.indices, posterior.shape).T.astype(np.int32, order="C"),
         posterior.T.astype(np.float32, order="C"),
@@ -67,7 +68,7 @@ def decide(labels: Labels, belief: Belief, stranger: np.ndarray, frozen: np.ndar
         alternative,
         np.select(list(cases.values()), list(cases), "keep"),
         float(error[checked].mean()) if checked.any() else 0.0,
-        _interval(error[checked], belief.doubt),
+        _interval(error[checked], unseen[checked], belief.doubt),
     )
 
 
@@ -83,11 +84,12 @@ def _risk(belief: Belief) -> np.ndarray:
     return tuning.SHARED_RISK * belief.lured * doubt + (1 - belief.standing.seen) / 2
 
 
-def _interval(errors: np.ndarray, doubt: float) -> tuple[float, float]:
-    """Cover chance, and the rows on which the evidence cannot tell wrong from hard."""
+def _interval(errors: np.ndarray, unseen: np.ndarray, doubt: float) -> tuple[float, float]:
+    """Cover chance, rows where wrong cannot be told from hard, and classes that are `unseen`."""
     if not len(errors):
         return 0.0, 1.0
     rate = float(errors.mean())
     chance = 2 * float(np.sqrt((errors * (1 - errors)).sum() + errors.sum() / 4 + 1)) / len(errors)
-    low = rate - chance - tuning.UNSEEN_BELOW * doubt
-    return max(0.0, low), min(1.0, rate + chance + tuning.UNSEEN_ABOVE * doubt)
+    low = rate - chance - tuning.UNSEEN_BELOW * doubt - float((errors * unseen).mean())
+    high = rate + chance + tuning.UNSEEN_ABOVE * doubt + float(((1 - errors) * unseen).mean()) / 2
+    return max(0.0, low), min(1.0, high)

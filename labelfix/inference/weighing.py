@@ -35,7 +35,9 @@ def weigh(sources: Sequence[Source], rows: Candidates, scores: np.ndarray) -> We
     owners = np.repeat(np.arange(len(sources)), [len(source.worth) for source in sources])
     agreement = np.array([_agreement(rows, kind) for kind in scores])
     trust = ((agreement + 1e-6) / (agreement.max() + 1e-6)) ** tuning.TRUST_POWER
-    trust[[sources[owner].learns for owner in owners.tolist()]] = 1  # they improve with their targets
+    trust[[sources[owner].learns for owner in owners.tolist()]] = (
+        1  # they improve with their targets
+    )
     shares = np.array([sources[owner].share for owner in owners.tolist()])
     fitted, shares = shares == 0, shares * trust * (agreement > 0)
     blend = (1 - shares.sum()) * np.eye(len(owners))[fitted] + shares

@@ -1,4 +1,4 @@
-"""How odd each image is, among those of its likeliest class."""
+"""How odd each image is, among those of the class that it is nearest."""
 
 import numpy as np
 
@@ -23,7 +23,7 @@ def measure_oddness(study: Study, belief: Belief) -> np.ndarray:
 
 
 def _by_features(study: Study, belief: Belief) -> np.ndarray:
-    """An odd row and its neighbours are far from their class, and have scattered labels.
+    """An odd row and its neighbours are far from every class, and have scattered labels.
 
     A hard image has neighbours from two classes. A stranger's come from all over.
     """
@@ -36,11 +36,13 @@ def _by_features(study: Study, belief: Belief) -> np.ndarray:
         sums += members[chunk].T @ unit(vectors[chunk])
     means = unit(sums)
     closeness, support = np.zeros((2, len(vectors)), np.float32)
+    nearest = np.zeros(len(vectors), int)
     order = np.argsort(-belief.candidates.singly(belief.prior), axis=0)
     best_two = np.take_along_axis(belief.candidates.indices, order[:2], axis=0).T
     given = one_hot(labels.given, classes)
     for chunk in parts:
-        closeness[chunk] = np.einsum("ij,ij->i", unit(vectors[chunk]), means[predicted[chunk]])
+        cosines = unit(vectors[chunk]) @ means.T
+        closeness[chunk], nearest[chunk] = cosines.max(axis=1), cosines.argmax(axis=1)
         votes = (space.graph[chunk] @ given).toarray()
         support[chunk] = np.take_along_axis(votes, best_two[chunk], axis=1).sum(axis=1)
     fit = closeness + space.graph @ (closeness + SUPPORT_WEIGHT * support)
@@ -48,8 +50,8 @@ def _by_features(study: Study, belief: Belief) -> np.ndarray:
     known = labels.readable & (space.neighbours.rows[:, 0] >= 0)
     if not known.any():
         return np.zeros(len(known))
-    for index in np.unique(predicted[known]):
-        rows = known & (predicted == index)
+    for index in np.unique(nearest[known]):
+        rows = known & (nearest == index)
         fit[rows] -= np.median(fit[rows])
     spread = max(1.4826 * np.median(np.abs(fit[known])), SMALLEST_SPREAD)
     return np.where(known, -fit / spread, 0)

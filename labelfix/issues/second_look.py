@@ -43,8 +43,8 @@ def worth_a_look(study: Study, first: Judgement) -> np.ndarray:
     cache serves the next run.
     """
     labels = study.labels
-    few = (tuning.FEW_ROWS / labels.readable.sum()) ** 2
-    sampled = max(few, tuning.LEAST_SAMPLE) + tuning.SAMPLE_BY_NOISE * first.error_rate
+    by_noise = tuning.LEAST_SAMPLE + tuning.SAMPLE_BY_NOISE * first.error_rate**2
+    sampled = min(by_noise, tuning.MOST_SAMPLE) + (tuning.FEW_ROWS / labels.readable.sum()) ** 3
     doubt = 1 - first.posterior.max(axis=1)
     draws = np.array([int(key[:8] or "0", 16) for key in study.dataset.hashes]) / 16**8
     return draws < sampled + tuning.LOOKS_BY_DOUBT * doubt

@@ -12,7 +12,7 @@ from jinja2.utils import htmlsafe_json_dumps
 
 from labelfix.data.pictures import FULL_SIDE
 from labelfix.progress import progress
-from labelfix.rendering.suspects import DOUBTED, in_page_order
+from labelfix.rendering.suspects import DOUBTED, in_page_order, offered_label
 from labelfix.rendering.thumbnails import thumbnails
 from labelfix.runs.run import Run
 
@@ -44,6 +44,7 @@ def build_gallery(run: Run, suspects: list[int], skip: int = 0) -> Gallery:
     content: dict[str, Any] = {
         "key": _storage_key(run),
         "classes": run.summary["classes"],
+        "words": run.summary.get("class_names", {}),
         "earlier": _earlier_decisions(run),
         "suspects": [],
         "others": {},
@@ -68,8 +69,10 @@ def build_gallery(run: Run, suspects: list[int], skip: int = 0) -> Gallery:
 
 def confusion_counts(run: Run) -> Counter[tuple[str, str]]:
     """Count the doubted rows of each (given, suggested) pair."""
-    columns = (run.rows[name] for name in ("given_label", "suggested_label", "verdict"))
-    return Counter((g, s) for g, s, verdict in zip(*columns, strict=True) if verdict in DOUBTED)
+    rows = run.rows
+    doubted = (row for row, verdict in enumerate(rows["verdict"]) if verdict in DOUBTED)
+    pairs = ((rows["given_label"][row], offered_label(rows, row)) for row in doubted)
+    return Counter(pair for pair in pairs if pair[1])
 
 
 def _entries(run: Run, wanted: list[int]) -> Iterator[tuple[dict, dict, dict]]:
@@ -89,12 +92,14 @@ def _entries(run: Run, wanted: list[int]) -> Iterator[tuple[dict, dict, dict]]:
 def _suspect(run: Run, row: int, copies: list[int]) -> dict[str, Any]:
     cell = {name: column[row] for name, column in run.rows.items()}
     copies = [other for other in copies[: SIMILAR_SHOWN + 1] if other != row][:SIMILAR_SHOWN]
+    offered = offered_label(run.rows, row) if _is_in_doubt(cell) else cell["suggested_label"]
     nearest = [] if run.similar is None else run.similar[row].tolist()
     return {
         **{name: cell[name] for name in ("path", "verdict", "reason", "split", "sha256")},
         "row": row,
         "given": cell["given_label"],
-        "suggested": cell["suggested_label"],
+        "suggested": offered,
+        "likeliest": offered == cell["suggested_label"],
         "error": float(cell["error_probability"]) if cell["error_probability"] else None,
         "confidence": float(cell["confidence"]) if cell["confidence"] else None,
         "flags": [flag for flag in [*cell["flags"].split(";"), cell.get("gate") and "new"] if flag],
@@ -104,6 +109,11 @@ def _suspect(run: Run, row: int, copies: list[int]) -> dict[str, Any]:
             :SIMILAR_SHOWN
         ],
     }
+
+
+def _is_in_doubt(cell: dict[str, str]) -> bool:
+    """A row that is shown for a flag alone needs no other class beside it."""
+    return cell["verdict"] != "keep" or not cell["flags"] or cell.get("gate") == "doubted"
 
 
 def _copies(run: Run) -> dict[int, list[int]]:

@@ -107,6 +107,8 @@ def _remarks(summary: Summary) -> list[str]:
     if not judged and gate["status"] != "undecided":
         rate, interval = wording.estimate(summary)
         remarks.append(f"Estimated wrong labels in the whole dataset: {rate} ({interval}).")
+    if sources := wording.judged_by(summary):
+        remarks.append(f"Judged by: {sources}.")
     return remarks
 
 

@@ -5,22 +5,30 @@ from collections.abc import Mapping, Sequence
 
 DOUBTED = ("relabel", "review")
 PLACES_PER_FLAGGED = 10
+RUNNERS_UP = 48
+"""Kept rows on the page. Real errors hide among them, however clean a dataset looks."""
 
 Rows = Mapping[str, Sequence[str]]
 
 
-def doubted_rows(rows: Rows) -> list[int]:
-    """Return the undecided rows whose label is probably wrong, worst first."""
-    verdicts, decisions = rows["verdict"], rows["decision"]
-    error, confidence = rows["error_probability"], rows["confidence"]
-    doubted = [row for row, v in enumerate(verdicts) if v in DOUBTED and not decisions[row]]
-    return sorted(doubted, key=lambda row: (-float(error[row] or 0), -float(confidence[row] or 0)))
+def ranked_rows(rows: Rows) -> list[int]:
+    """Return the undecided rows whose label was checked, most doubtful first."""
+    error, decisions = rows["error_probability"], rows["decision"]
+    checked = [row for row, cell in enumerate(error) if cell and not decisions[row]]
+    return sorted(checked, key=lambda row: -float(error[row]))
+
+
+def offered_label(rows: Rows, row: int) -> str:
+    """Return the class to show beside a row's label. An image of no class gets none."""
+    suggested = rows["suggested_label"][row]
+    same = suggested == rows["given_label"][row] and rows["error_probability"][row]
+    return (rows["alternative_label"][row] or suggested) if same else suggested
 
 
 def suspect_rows(rows: Rows) -> list[int]:
     """Return the doubted rows, then the other undecided ones with a flag, then the unchecked.
 
-    New rows that `check` doubts come before them all.
+    New rows that `check` doubts come before them all, and the most doubtful of the rest after.
     """
     verdicts, flags = rows["verdict"], rows["flags"]
     others = [
@@ -34,7 +42,11 @@ def suspect_rows(rows: Rows) -> list[int]:
     named = [row for row, mark in marks if mark == "doubted" and not rows["decision"][row]]
     named.sort(key=lambda row: -float(rows["error_probability"][row]))
     others.sort(key=lambda row: not flags[row])
-    return list(dict.fromkeys(named + doubted_rows(rows) + others))
+    ranked = ranked_rows(rows)
+    doubted = [row for row in ranked if verdicts[row] in DOUBTED]
+    kept = [row for row in ranked if verdicts[row] == "keep"][:RUNNERS_UP]
+    kept = [row for row in kept if rows["alternative_label"][row]]
+    return list(dict.fromkeys(named + doubted + others + kept))
 
 
 def in_page_order(rows: Rows, suspects: list[int]) -> list[int]:

@@ -1,6 +1,7 @@
 """A run's report, in the terminal."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from labelfix.rendering.console import (
     print_table,
     text,
 )
-from labelfix.rendering.suspects import doubted_rows
+from labelfix.rendering.suspects import offered_label, ranked_rows
 from labelfix.rendering.wording import counted, percent
 from labelfix.runs.run import REPORT, Run
 from labelfix.settings.report import WORST_ROWS
@@ -31,12 +32,20 @@ def print_run(run: Run, top: int = WORST_ROWS, page: Path | None = None) -> None
     print_line(text(wording.nearby(summary["data"]), "bold"), f": {rows} in {classes}")
     rate, interval = wording.estimate(summary)
     print_line("Estimated wrong labels: ", text(rate, "bold"), f" ({interval})")
-    print_line("Trust: ", text(trust.grade, f"bold {COLOURS[trust.grade]}"), f". {trust.text}")
+    print_line(f" {wording.BLIND_SPOT}")
+    grade = text(trust.grade, f"bold {COLOURS[trust.grade]}")
+    print_line("Class separation: ", grade, f". {trust.text}")
+    if sources := wording.judged_by(summary):
+        print_line(f"Judged by: {sources}")
 
     _print_counts(summary)
-    _print_classes(summary["per_class"])
-    pairs = [(p["given"], p["suggested"], f"{p['rows']:,}") for p in summary["confusions"]]
-    print_table("Most confused", ["Given", "Suggested", ">Rows"], pairs[:MOST_PAIRS])
+    _print_classes(summary)
+    named = partial(wording.in_words, summary)
+    pairs = [
+        (named(pair["given"]), named(pair["suggested"]), f"{pair['rows']:,}")
+        for pair in summary["confusions"][:MOST_PAIRS]
+    ]
+    print_table("Most confused", ["Given", "Suggested", ">Rows"], pairs)
     _print_worst(run, top)
     print_table("Training", ["Figure", ">Value"], wording.training_figures(summary))
     if "truth" in summary:
@@ -65,14 +74,14 @@ def _print_counts(summary: Mapping[str, Any]) -> None:
     print_table("Flags", ["Flag", ">Rows", "Meaning"], flags)
 
 
-def _print_classes(classes: list[dict[str, Any]]) -> None:
-    title = "Classes"
+def _print_classes(summary: Mapping[str, Any]) -> None:
+    title, classes = "Classes", summary["per_class"]
     if len(classes) > MOST_CLASSES:
         title = f"The worst {MOST_CLASSES} of {len(classes):,} classes (--json lists them all)"
         classes = sorted(classes, key=lambda c: -(c["estimated_error_rate"] or 0))[:MOST_CLASSES]
     rows = [
         (
-            entry["name"],
+            wording.in_words(summary, entry["name"]),
             *(f"{entry[key]:,}" for key in ("rows", "relabel", "review", "unchecked")),
             percent(entry["estimated_error_rate"]),
             "-" if entry["separation"] is None else f"{entry['separation']:.2f}",
@@ -84,16 +93,15 @@ def _print_classes(classes: list[dict[str, Any]]) -> None:
 
 
 def _print_worst(run: Run, top: int) -> None:
-    rows, doubted = run.rows, doubted_rows(run.rows)
+    rows = run.rows
     worst = [
         (
             rows["path"][row],
-            rows["given_label"][row],
-            rows["suggested_label"][row],
+            wording.in_words(run.summary, rows["given_label"][row]),
+            wording.in_words(run.summary, offered_label(rows, row)) or "(no class)",
             percent(float(rows["error_probability"][row])),
             text(rows["verdict"][row], COLOURS[rows["verdict"][row]]),
         )
-        for row in doubted[:top]
+        for row in ranked_rows(rows)[:top]
     ]
-    title = f"Worst rows ({len(worst):,} of {len(doubted):,})"
-    print_table(title, ["Path", "Given", "Suggested", ">Wrong", "Verdict"], worst)
+    print_table("Most doubtful rows", ["Path", "Given", "Alternative", ">Wrong", "Verdict"], worst)

@@ -2,9 +2,10 @@
 
 import os
 import shlex
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 LARGER_BACKBONE = "vit_base_patch14_dinov2.lvd142m"
@@ -22,6 +23,9 @@ FLAG_MEANINGS = {
     "outlier": "fits no class",
     "unreadable": "could not be opened",
 }
+BLIND_SPOT = (
+    "A wrong label that the models would give too cannot be seen, so the true share may be higher."
+)
 _TEST_FIGURES = {
     "test_accuracy": "Test accuracy",
     "test_top5": "Test top-5",
@@ -63,6 +67,27 @@ def estimate(summary: Mapping[str, Any]) -> tuple[str, str]:
     return percent(summary["estimated_error_rate"]), interval
 
 
+def judged_by(summary: Mapping[str, Any]) -> str:
+    """Name the evidence with its shares. Nothing for a run from before that was recorded."""
+    looks = {"probe": "features", "vote": "features"}
+    if summary["extractor"]:
+        looks = dict.fromkeys(looks, summary["extractor"]["backbone"])
+    shares: Counter[str] = Counter()
+    for entry in summary.get("judged_by", []):
+        name = entry["source"]
+        if name in ("second probe", "second vote"):
+            name = f"{PurePath(entry['model']).name} on {counted(entry['rows'], 'image')}"
+        if "unavailable" not in entry:
+            shares[looks.get(name, name)] += entry["weight"]
+    return ", ".join(f"{name} ({share:.0%})" for name, share in shares.items())
+
+
+def in_words(summary: Mapping[str, Any], label: str) -> str:
+    """Return a label, with its class's words where they add something."""
+    words = summary.get("class_names", {}).get(label)
+    return f"{label} ({words})" if words else label
+
+
 def nearby(path: str | Path) -> str:
     """Spell a path from the working directory where it lies below it."""
     whole = Path(os.path.abspath(path))
@@ -84,13 +109,13 @@ def inseparable_pairs(summary: Mapping[str, Any]) -> str:
 
 
 def trust(summary: Mapping[str, Any], run: str) -> Trust:
-    """Say how far to believe a run, and what to try where that is not far."""
+    """Say how well the classes separate, and what to try where they do not."""
     grade, score = summary["separation"]["grade"], summary["separation"]["score"]
     text = {
-        "good": "The classes separate well ({}), so the verdicts rest on good evidence.",
+        "good": "The models tell the classes apart well ({}).",
         "fair": "The classes overlap in places ({}). Look at the pictures before you apply.",
-        "poor": "The classes separate poorly ({}), so little was changed, and there may be many "
-        "more wrong labels than estimated.",
+        "poor": "The models tell the classes apart poorly ({}), so little was changed, and the "
+        "estimate is little more than a guess.",
     }[grade].format(f"score {score:.2f} of 1")
     advice = []
     if grade == "poor":

@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image
 
 from labelfix.data.cells import write_columns
-from labelfix.runs.run import COLUMNS, FLAGS, VERDICTS, read_run
+from labelfix.issues.summary import VERDICTS
+from labelfix.runs.run import COLUMNS, FLAGS, read_run
 
 
 def row(path, given, suggested=None, error=0.0, verdict=None, **cells):

@@ -18,14 +18,18 @@ function setText(within, selector, text) {
   Object.assign(within.querySelector(selector), { textContent: text, title: text });
 }
 
+function inWords(label) {
+  return Object.hasOwn(content.words, label) ? `${label} (${content.words[label]})` : label;
+}
+
 // Show the labels and the decision, in a card or in the opened view.
 function paint(view, suspect) {
   const made = outcome(suspect);
   const target = made === "choose" ? decisions[suspect.row][1] : suspect.suggested;
   view.dataset.outcome = made;
   view.classList.toggle("unchanged", !target || target === suspect.given);
-  setText(view, ".given", suspect.given || "no label");
-  setText(view, ".suggested", target);
+  setText(view, ".given", inWords(suspect.given) || "no label");
+  setText(view, ".suggested", inWords(target));
   for (const button of view.querySelectorAll(".actions button")) {
     button.setAttribute("aria-pressed", button.dataset.do === made);
   }
@@ -38,8 +42,10 @@ function makeCard(suspect) {
   card.querySelector(".picture").prepend(picture(suspect.row, suspect.path));
   const badge = card.querySelector(".badge");
   badge.classList.add(suspect.verdict);
-  const doubted = suspect.verdict === "relabel" || suspect.verdict === "review";
-  badge.textContent = doubted ? `${suspect.verdict} ${percent(suspect.error)}` : suspect.verdict;
+  const kept = suspect.verdict === "keep";
+  const chance = suspect.error === null || (kept && suspect.likeliest) ? "" : percent(suspect.error);
+  badge.textContent = kept && chance ? `keep, ${chance} wrong` : `${suspect.verdict} ${chance}`.trim();
+  card.classList.toggle("runner-up", !suspect.likeliest);
   card.querySelector(".tags").append(...suspect.flags.map((flag) => element("span", "", flag)));
   setText(card, ".path", suspect.path);
   paint(card, suspect);
@@ -54,7 +60,7 @@ function fillStrip(section, rows, suspect) {
     const figure = element("figure", side);
     const frame = element("div", "picture");
     frame.append(picture(row, path));
-    figure.append(frame, element("figcaption", "", label || "no label"));
+    figure.append(frame, element("figcaption", "", inWords(label) || "no label"));
     figure.append(element("div", "path quiet", split ? `${split}: ${path}` : path));
     figure.title = path;
     return figure;
@@ -71,7 +77,7 @@ function fillDetail(view, suspect, place) {
     Split: suspect.split,
     Verdict: suspect.verdict,
     "Given is wrong": suspect.error === null ? "" : percent(suspect.error),
-    "Suggestion is right": suspect.confidence === null ? "" : percent(suspect.confidence),
+    "Suggestion is right": suspect.confidence === null || !suspect.likeliest ? "" : percent(suspect.confidence),
     Flags: suspect.flags.join(", "),
   };
   const known = Object.entries(facts).filter(([, value]) => value);

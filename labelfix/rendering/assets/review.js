@@ -63,9 +63,9 @@ function drawUpTo(count) {
   grid.append(...shown.slice(grid.children.length, count).map(makeCard));
 }
 
-// Only changes of label: a decision on a row that is merely flagged would waive its leak unseen.
+// Only likely changes of label: a decision on a row that is merely flagged would waive its leak unseen.
 function acceptable() {
-  return shown.filter((s) => s.suggested && s.suggested !== s.given && !outcome(s));
+  return shown.filter((s) => s.likeliest && s.suggested && s.suggested !== s.given && !outcome(s));
 }
 
 function refresh(rows = []) {
