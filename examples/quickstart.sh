@@ -7,5 +7,5 @@ echo "Installing labelfix into .venv. The first time, torch takes a few minutes.
 .venv/bin/pip install --quiet --no-compile --editable .
 work=labelfix-quickstart
 .venv/bin/python examples/digits.py write "$work"
-.venv/bin/labelfix clean "$work/digits" --out "$work/run" "$@"
+.venv/bin/labelfix clean "$work/digits" --effort fast --out "$work/run" "$@"
 .venv/bin/python examples/digits.py score "$work"

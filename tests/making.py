@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from labelfix.cli.app import main
+from labelfix.evidence.labels import Labels
 
 TINY_BACKBONE = ["--backbone", "test_vit", "--image-size", "32", "--runtime", "float32"]
 
@@ -100,3 +101,10 @@ def tiny_backbone(folder):
     weights = folder / "tiny.safetensors"
     save_file(timm.create_model("test_vit", num_classes=0, img_size=32).state_dict(), weights)
     return [*TINY_BACKBONE, "--weights", str(weights)]
+
+
+def as_labels(given, families=None):
+    """Return training rows that nobody has decided, as the sources and the rounds take them."""
+    rows, none = np.arange(len(given)), np.zeros(len(given), bool)
+    classes = list(map(str, range(given.max() + 1)))
+    return Labels(classes, given, given, ~none, none, none, rows if families is None else families)

@@ -27,6 +27,7 @@ def test_light_commands_never_import_torch():
     code = (
         "import sys, labelfix, labelfix.cli.app; assert 'numpy' not in sys.modules;"
         "labelfix.report, labelfix.apply, labelfix.undo, labelfix.clean, labelfix.check;"
+        "labelfix.find_issues;"
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -34,10 +34,10 @@ def weigh(sources: Sequence[Source], rows: Candidates, scores: np.ndarray) -> We
     """Trust each kind by how far past chance it agrees with the labels, beside the best one."""
     owners = np.repeat(np.arange(len(sources)), [len(source.worth) for source in sources])
     agreement = np.array([_agreement(rows, kind) for kind in scores])
-    trust = ((agreement + 1e-6) / (agreement.max() + 1e-6)) ** tuning.TRUST_POWER
-    trust[[sources[owner].learns for owner in owners.tolist()]] = (
-        1  # they improve with their targets
-    )
+    relative = (agreement + 1e-6) / (agreement.max() + 1e-6)
+    # A source that learns will improve with its targets, so half the best agreement is enough.
+    learns = [sources[owner].learns for owner in owners.tolist()]
+    trust = np.where(learns, np.minimum(2 * relative, 1), relative**tuning.TRUST_POWER)
     shares = np.array([sources[owner].share for owner in owners.tolist()])
     fitted, shares = shares == 0, shares * trust * (agreement > 0)
     blend = (1 - shares.sum()) * np.eye(len(owners))[fitted] + shares

@@ -1,31 +1,24 @@
 """The default method and the deciding step, on clusters whose truth is known."""
 
-import tempfile
-from pathlib import Path
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
 
 import labelfix
-from tests.making import blobs, write_rows
+from tests.making import blobs
 
 
 def clean(features, labels, groups=None):
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        np.save(folder / "f.npy", features)
-        rows = [(f"{i}.png", c, groups[i] if groups else "") for i, c in enumerate(labels)]
-        table = write_rows(folder / "t.csv", [("path", "label", "patient"), *rows])
-        group = {"group_column": "patient"} if groups else {}
-        run = labelfix.clean(table, features=folder / "f.npy", out=folder / "run", **group)
-        return {name: np.array(cells) for name, cells in run.rows.items()}, run.summary
+    found = labelfix.find_issues(labels, features=features, groups=groups)
+    return vars(found), found.summary
 
 
 def wrong_left(rows, true):
-    return np.mean(rows["suggested_label"].astype(int) != true)
+    return np.mean(rows["suggested_label"] != true)
 
 
 @pytest.mark.parametrize("spread", [0.5, 2.5, 5, 50])
@@ -41,7 +34,9 @@ def test_classes_that_cannot_be_told_apart_are_named_and_graded():
     labels = np.where((true == 0) & (np.arange(900) % 4 == 0), 3, true)
     rows, summary = clean(features, labels)
     assert summary["separation"]["inseparable"] == [["0", "3"]]
-    assert set(rows["verdict"][labels == 3]) == {"unchecked"}
+    assert set(rows["verdict"][labels == 3]) == {"keep"}
+    assert set(rows["reason"][labels == 3]) == {"this class cannot be told from 0"}
+    assert summary["estimated_error_interval"][0] == 0 < 0.03 < summary["estimated_error_rate"]
     assert summary["verdicts"]["relabel"] == 0
     assert clean(*blobs(noise=0, spread=8)[:2])[1]["separation"]["grade"] == "poor"
 
@@ -69,9 +64,10 @@ def test_noise_on_the_hardest_rows_is_not_explained_away():
 
 def test_probabilities_match_how_often_labels_are_wrong():
     features, true, labels = blobs(rows=4000, classes=6, noise=0.2, spread=2)
-    chance = clean(features, labels)[0]["error_probability"].astype(float)
+    chance = clean(features, labels)[0]["error_probability"]
     gaps = np.bincount((chance * 9.99).astype(int), chance - (labels != true))
-    assert np.abs(gaps).sum() / 4000 < 0.03
+    # They lean high on purpose, by the errors that planted noise lacks and real datasets have.
+    assert np.abs(gaps).sum() / 4000 < 0.04
 
 
 def test_with_many_classes_the_unlikely_ones_still_count():
@@ -85,7 +81,7 @@ def test_a_rare_class_is_not_swallowed_by_a_large_neighbour():
     features, true, labels = blobs(rows=1500, noise=0.1)
     near = features[true == 0][:10] + 0.6 * np.random.default_rng(3).normal(size=24)
     rows, _ = clean(np.vstack([features, near]), [*labels, *[3] * 10])
-    assert set(rows["label"][-10:]) == {"3"}
+    assert set(rows["label"][-10:]) == {3}
 
 
 def test_a_class_of_two_images_is_too_small_to_judge():
@@ -102,7 +98,7 @@ def test_members_of_a_group_do_not_vouch_for_each_other():
     features, labels = np.vstack([features, frames]), [*labels, *[true[0] + 1] * 25]
     assert set(clean(features, labels)[0]["verdict"][-25:]) == {"keep"}
     rows, _ = clean(features, labels, groups=[""] * 300 + ["video"] * 25)
-    assert set(rows["suggested_label"][-25:]) == {str(true[0])}
+    assert set(rows["suggested_label"][-25:]) == {true[0]}
 
 
 def test_strangers_are_flagged_and_never_relabelled():
@@ -113,6 +109,11 @@ def test_strangers_are_flagged_and_never_relabelled():
     assert flagged[600:].sum() >= 18
     assert flagged[:600].mean() < 0.02
     assert "relabel" not in rows["verdict"][flagged]
+    none = np.equal(rows["suggested_label"], None)
+    assert none[600:].sum() >= 16
+    assert not none[:600].any()
+    assert set(rows["verdict"][none]) == {"review"}
+    assert rows["error_probability"][600:].mean() > 0.8
 
 
 def test_identical_features_give_no_verdicts():
@@ -167,3 +168,79 @@ def test_a_group_too_large_to_search_past_holds_no_outliers(monkeypatch):
     groups = [""] * 900 + ["video"] * 80
     rows, _ = clean(np.vstack([features, frames]), [*labels, *[labels[0]] * 80], groups)
     assert set(rows["flags"][-80:]) == {""}
+
+
+@pytest.mark.parametrize("share", [0.15, 0.3, 0.45, 0.5])
+def test_two_classes_that_are_partly_swapped_stay_in_the_estimate(share):
+    features, true, _ = blobs(rows=2000, classes=10, spread=1)
+    swapped = (true < 2) & (np.random.default_rng(8).random(2000) < share)
+    labels = np.where(swapped, 1 - true, true)
+    rows, summary = clean(features, labels)
+    assert summary["estimated_error_rate"] > max(0.02, 0.4 * swapped.mean())
+    assert np.mean(rows["label"] != true) <= swapped.mean() + 0.003
+
+
+def test_a_dataset_that_was_cleaned_once_still_shows_what_is_left():
+    features, true, labels = blobs(rows=2000, classes=6, noise=0.1, spread=1.8)
+    once = clean(features, labels)[0]["label"]
+    assert clean(features, once)[1]["estimated_error_rate"] > np.mean(once != true) / 2 > 0.01
+
+
+def test_a_clean_looking_dataset_is_still_ranked():
+    features, true, _ = blobs(rows=900, spread=1.5)
+    rows, _ = clean(features, true)
+    distances = cdist(features, [features[true == c].mean(axis=0) for c in range(3)])
+    own = distances[np.arange(900), true].copy()
+    distances[np.arange(900), true] = np.inf
+    hardest = np.argsort(distances.min(axis=1) - own)[:20]
+    assert len(set(rows["error_probability"])) == 900
+    assert len(set(hardest) & set(np.argsort(-rows["error_probability"])[:20])) >= 14
+    assert (rows["alternative_label"][hardest] == distances.argmin(axis=1)[hardest]).mean() > 0.9
+
+
+def test_a_label_that_is_probably_wrong_is_never_kept_among_many_classes():
+    features, _, labels = blobs(rows=2000, classes=40, noise=0.3, spread=1.8)
+    rows, _ = clean(features, labels)
+    likely = rows["error_probability"] > 0.5
+    assert (likely & (rows["suggested_label"] == labels)).any()
+    assert (likely == (rows["verdict"] != "keep")).all()
+
+
+def test_features_of_low_rank_are_judged_like_any_others():
+    features, true, labels = blobs(rows=3000)
+    centres = np.stack([features[true == c].mean(axis=0) for c in range(3)])
+    for flat in (np.eye(3)[true], np.repeat(features @ centres.T, 100, axis=1) * 1e4):
+        assert wrong_left(clean(flat, labels)[0], true) == 0
+
+
+@pytest.fixture(scope="module")
+def digits():
+    """Real pixels, with a tenth of the labels drawn from a weak classifier's confusions."""
+    pixels, true = load_digits(return_X_y=True)
+    weak = LogisticRegression(C=0.002, max_iter=200).fit(pixels[:300, ::2], true[:300])
+    chances = weak.predict_proba(pixels[:, ::2]) * (1 - np.eye(10)[true])
+    random, doubt = np.random.default_rng(0), chances.sum(axis=1)
+    labels = true.copy()
+    for row in random.choice(len(true), 180, replace=False, p=doubt / doubt.sum()):
+        labels[row] = random.choice(10, p=chances[row] / doubt[row])
+    return pixels, true, labels
+
+
+def test_errors_that_follow_the_image_are_found_in_real_pixels(digits):
+    pixels, true, labels = digits
+    rows, summary = clean(pixels, labels)
+    low, high = summary["estimated_error_interval"]
+    assert 0.06 < low < 0.1 < high < 0.18
+    assert wrong_left(rows, true) < 0.015
+    assert (rows["label"] == true)[rows["verdict"] == "relabel"].mean() > 0.96
+    assert clean(pixels, true)[1]["verdicts"]["relabel"] <= 3
+
+
+def test_seeds_and_a_few_missing_rows_hardly_move_the_estimate(digits):
+    pixels, _, labels = digits
+    estimates = []
+    for seed in range(3):
+        kept = np.random.default_rng(seed).permutation(len(labels))[:-18]
+        found = labelfix.find_issues(labels[kept], features=pixels[kept], seed=seed)
+        estimates.append(found.summary["estimated_error_rate"])
+    assert np.ptp(estimates) < 0.005

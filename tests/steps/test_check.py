@@ -171,7 +171,7 @@ def test_images_leaks_conflicts_and_unreadable_files(tmp_path):
 def test_an_unchanged_dataset_is_not_judged_again_and_any_change_is(monkeypatch):
     data = dataset(wrong=range(30))
     first = labelfix("check", *data, "--json")
-    monkeypatch.setattr("labelfix.steps.probing.Probe", mock.Mock(side_effect=InputError("anew")))
+    monkeypatch.setattr("labelfix.issues.looks.judge", mock.Mock(side_effect=InputError("anew")))
     assert labelfix("check", *data, "--json").out == first.out
 
     decided = write_rows("decided.csv", [("path", "label"), ("0.png", "c0")])

@@ -28,7 +28,7 @@ def test_flipped_labels_are_corrected_and_the_rest_kept(tmp_path, blobs):
     result = labelfix("clean", *blobs, "--out", tmp_path / "run", "--json")
     rows, truth = read_rows(tmp_path / "run/labels.csv"), read_rows(blobs[0])
     assert result.json == json.loads((tmp_path / "run/summary.json").read_text())
-    assert tuple(rows[0]) == COLUMNS
+    assert tuple(rows[0]) == (*COLUMNS, "alternative_label")
     assert [row["path"] for row in rows] == [row["path"] for row in truth]
     assert [row["label"] for row in rows] == [row["true_label"] for row in truth]
     assert result.json["verdicts"] == {"keep": 270, "relabel": 30, "review": 0, "unchecked": 0}
@@ -82,7 +82,7 @@ def test_copies_conflicts_and_leaks_are_flagged(tmp_path, colours):
     }
     assert rows["train/red/red-8.png"]["duplicate_of"] == "train/blue/big.bmp"
 
-    with mock.patch("labelfix.issues.remembering.find_copies", side_effect=AssertionError):
+    with mock.patch("labelfix.issues.copies.find_copies", side_effect=AssertionError):
         labelfix("clean", root, *colours[1:], "--out", tmp_path / "again")
     assert read_rows(tmp_path / "again/labels.csv") == list(rows.values())
     shutil.copy(root / "train/red/red-7.png", root / "test/red/leaked.png")
@@ -229,3 +229,47 @@ def test_large_files_are_decoded_once_for_features_and_page(tmp_path, colours, m
         file.unlink()
     assert labelfix("clean", *colours, "--out", run).code == 0
     assert (run / "report.html").read_text(encoding="utf-8") == page
+
+
+def test_a_few_wrong_decisions_move_little_else(tmp_path):
+    table, features = write_blobs(tmp_path, rows=1200, classes=6, spread=1.3)
+    before = api.clean(table, features=features, out=tmp_path / "run").rows
+    surest = np.argsort(np.array(before["error_probability"], float))[-5:]
+    kept = [(before["path"][row], before["given_label"][row]) for row in surest]
+    decisions = write_rows(tmp_path / "d.csv", [("path", "label"), *kept])
+    after = api.clean(table, features=features, decisions=[decisions], out=tmp_path / "run").rows
+    assert before["verdict"].count("relabel") > 80
+    assert np.not_equal(before["verdict"], after["verdict"]).sum() <= 5 + 5
+
+
+def test_a_blank_image_confirms_no_label_unless_its_class_is_blank(tmp_path, colours):
+    (colours[0] / "empty").mkdir()
+    for shade in range(6):
+        Image.new("RGB", (32, 32), (shade * 9,) * 3).save(colours[0] / f"empty/{shade}.png")
+    for shade in (190, 195, 200):
+        Image.new("RGB", (32, 32), (shade, 45, 45)).save(colours[0] / f"red/flat-{shade}.png")
+    labelfix("clean", *colours, "--out", tmp_path / "run")
+    rows = read_rows(tmp_path / "run/labels.csv")
+    blank = [row for row in rows if row["reason"] == "a blank image"]
+    assert [row["path"] for row in blank] == [f"red/flat-{s}.png" for s in (190, 195, 200)]
+    assert {(r["verdict"], r["suggested_label"], r["label"]) for r in blank} == {("review", "", "red")}
+    applied = labelfix("apply", tmp_path / "run", "--min-confidence", 0, "--to", tmp_path / "new")
+    assert applied.code == 0
+    assert len(list((tmp_path / "new/red").glob("flat-*"))) == 3
+
+
+def test_the_most_doubtful_rows_are_listed_when_none_is_flagged(tmp_path):
+    table, features = write_blobs(tmp_path, noise=0, spread=1)
+    result = labelfix("clean", table, "--features", features, "--out", tmp_path / "run")
+    rows = read_rows(tmp_path / "run/labels.csv")
+    assert {row["verdict"] for row in rows} == {"keep"}
+    assert min(float(row["error_probability"]) for row in rows) > 0
+    worst = max(rows, key=lambda row: float(row["error_probability"]))
+    listed = result.out.partition("Most doubtful rows")[2].splitlines()[3].split()
+    assert listed[:3] == [worst["path"], worst["given_label"], worst["alternative_label"]]
+    page = (tmp_path / "run/report.html").read_text(encoding="utf-8")
+    cards = json.loads(page.partition('application/json">')[2].partition("</")[0])["suspects"]
+    first = next(card for card in cards if not card["flags"])
+    assert (first["path"], first["suggested"]) == (worst["path"], worst["alternative_label"])
+    assert "cannot be seen" in result.out
+    assert "cannot be seen" in page

@@ -9,7 +9,7 @@ import pytest
 from labelfix.runs.models import read_model
 from labelfix.settings.dld import TrainDldSettings
 from labelfix.settings.fields import resolve
-from labelfix.steps.judging import judge
+from labelfix.issues.judging import judge
 from labelfix.training.task import Task
 from tests.making import labelfix, read_rows, tiny_backbone, write_blobs, write_colours, write_rows
 
@@ -85,8 +85,8 @@ def test_evidence_is_not_a_memory_of_the_given_labels(tmp_path):
     options += ["--test", table, "--test-features", features]
     with mock.patch("labelfix.steps.train_dld.judge", wraps=judge) as judged:
         assert train(table, features, tmp_path / "run", *options).json["test_accuracy"] > 0.95
-    study, evidence = judged.call_args.args
-    assert np.mean(evidence.scores[0].argmax(axis=1) == study.labels.given) < 0.5
+    study, (source,) = judged.call_args.args
+    assert np.mean(source.logits(slice(None)).argmax(axis=1) == study.labels.given) < 0.5
 
 
 def test_a_precorrect_run_brings_its_targets_and_features(tmp_path):

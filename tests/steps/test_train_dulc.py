@@ -3,9 +3,9 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from labelfix.verdicts.belief import believe
 from PIL import Image
 
+from labelfix.issues.judging import judge
 from labelfix.runs.run import read_run
 from labelfix.settings.fields import resolve
 from labelfix.settings.train_dulc import DulcSettings
@@ -49,12 +49,12 @@ def test_the_head_corrects_wrong_labels_and_gives_them_high_weights(tmp_path):
 def test_a_head_that_memorises_is_still_judged_by_rows_it_never_saw(tmp_path):
     table, features = write_blobs(tmp_path, rows=150, noise=0.2)
     options = ["--cross-entropy", "--epochs", 40, "--learning-rate", 0.01, "--batch-size", 50]
-    with mock.patch("labelfix.steps.dulc_judging.believe", wraps=believe) as spy:
+    with mock.patch("labelfix.steps.dulc_judging.judge", wraps=judge) as spy:
         run = train(table, "--features", features, *options, out=tmp_path / "run")
     remembered = [row["label"] for row in predicted(run, table, "--features", features)]
     assert remembered == run.rows["given_label"]
     _, true, given = blobs(rows=150, noise=0.2)
-    favoured = spy.call_args.args[1].scores[0].argmax(1)
+    favoured = spy.call_args.args[1][0].logits(slice(None)).argmax(1)
     assert (favoured == given)[given != true].mean() < 0.3
 
 

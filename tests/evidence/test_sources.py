@@ -1,0 +1,33 @@
+"""No source remembers a row's own label, or its family's."""
+
+import numpy as np
+import pytest
+
+from labelfix.evidence.completion import complete
+from labelfix.evidence.labels import one_hot
+from labelfix.evidence.probe import Probe
+from labelfix.evidence.space import FeatureSpace
+from labelfix.evidence.vote import NeighbourVote
+from tests.making import as_labels, blobs
+
+
+@pytest.mark.parametrize("kind", [Probe, NeighbourVote])
+@pytest.mark.parametrize("left_out", [[7], [0, 1, 2]], ids=["a row", "a family"])
+def test_scores_are_those_of_a_fit_that_never_saw_the_label(kind, left_out):
+    features, _, given = blobs(rows=60)
+    families = np.where(np.arange(60) < 3, 0, np.arange(60))
+    source, changed = kind(FeatureSpace(features, as_labels(given, families))), given.copy()
+    (before,) = source.scores(one_hot(given, 3))
+    changed[left_out] = (given[left_out] + 1) % 3
+    (after,) = source.scores(one_hot(changed, 3))
+    np.testing.assert_allclose(after[:, left_out], before[:, left_out], atol=1e-3)
+    assert np.abs(after - before).max() > 0.05
+
+
+def test_rows_that_a_second_model_never_saw_get_its_likeliest_features():
+    features, _, given = blobs()
+    second = features @ np.random.default_rng(0).normal(size=(24, 10)).astype(np.float32) + 3
+    seen = np.arange(0, 300, 2)
+    whole = complete(FeatureSpace(features, as_labels(given)), seen, second[seen])
+    assert (whole[seen] == second[seen]).all()
+    assert np.square(whole - second)[1::2].mean() < 0.1 * second.var(axis=0).mean()
