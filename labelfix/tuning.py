@@ -11,15 +11,13 @@ KERNEL_SHARPNESS = 2.0
 RIDGE = 0.5
 VOTE_SHARPNESS = 18.0
 """A neighbour whose cosine is 0.1 lower counts six times less."""
-CLASS_MEAN_WORTH = 0.3
-"""Others have 1. A mean resists noise best, but is blind to a class of several looks."""
 
 # Weighing the sources
 TRUST_POWER = 3.0
 """A source that agrees with the labels half as far as the best one does is worth an eighth."""
 NAMES_ROWS = 25.0
 """Class names that the model understands are worth this many labelled rows in each class."""
-NAMES_SHARE = 0.1
+NAMES_SHARE = 0.15
 """The share of the evidence that such names keep however large the classes are."""
 NAMES_LIKELY, NAMES_SURE = 0.8, 0.9
 """The model's mean confidence between two names that earns a note, and that overrules a class."""
@@ -44,14 +42,16 @@ LEAST_SLIP = 0.005
 # Lures
 LURE_BY_DOUBT, LURE_BY_LOOKALIKES, LURE_THRESHOLD = 8.0, 6.0, 3.0
 """a, b and c in the log-odds that labels were lured."""
-DOUBT_IF_SLIPS, DOUBT_IF_LURES = 1.2, 0.85
+DOUBT_IF_SLIPS, DOUBT_IF_LURES = 1.2, 0.8
 """κ: the most doubt that is the evidence's own, as a multiple of the overlap."""
 BLUR = 0.45
 """At this share of what guessing would leave, the overlap is measured at half its size."""
-TILT = 0.68
+TILT = 0.58
 """τ. At one, a hard row's label would say nothing at all. Higher finds more and risks more."""
 BIAS_DECAY = 6.0
 """How fast the class biases, which copy the lured labels' favourites, go as doubt is cut."""
+SIZE_NOISE = 5.0
+"""How far lures spread the classes' log sizes, for each unit of doubt."""
 
 # The posterior
 ROUNDS = 6
@@ -77,5 +77,7 @@ SURE = 0.85
 """The probability of another class that changes a label."""
 SHARED_RISK = 1.0
 """How much of a class's doubt counts against changing a label to it, where labels were lured."""
+DISSENT_RISK = 1.0
+"""The same for the class names' doubt of that class in that image."""
 UNSEEN_BELOW, UNSEEN_ABOVE = 0.6, 2.0
 """The interval's reach on each side of the estimate, as multiples of the evidence's doubt."""

@@ -36,11 +36,11 @@ def basis(
 
 
 class Probe(Source):
-    learns = True
+    learns, worth = True, (1.0, 1.0)
 
     def __init__(self, space: FeatureSpace, name: str = "probe") -> None:
         self.space, self.name, labels = space, name, space.labels
-        self.worth, self.sharpness = (1.0, tuning.CLASS_MEAN_WORTH), tuning.KERNEL_SHARPNESS
+        self.sharpness = tuning.KERNEL_SHARPNESS
         self.landmarks = space.directions[sample(labels.trainable, tuning.LANDMARKS, space.seed)]
         among_landmarks = kernel(self.landmarks, self.landmarks, self.sharpness)
         self.typical = among_landmarks.mean(axis=0)

@@ -21,7 +21,7 @@ class Source(ABC):
     """Above zero, the part of the evidence that it keeps if trusted, in place of a fitted weight.
 
     The likelihood rewards whatever errs as the labellers do. A source that never learns cannot
-    shed that habit in later rounds.
+    shed that habit in later rounds. Its scores must be logits.
     """
 
     @abstractmethod

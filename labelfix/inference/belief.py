@@ -17,6 +17,8 @@ class Belief:
     """(k, rows) probabilities from the evidence, the label and any decision."""
     likelihood: np.ndarray
     """(rows,): the probability of each label, if its image is of some class."""
+    dissent: np.ndarray
+    """(k, rows), from 0 to 1: the doubt in each class of sources that never learnt the labels."""
     first_predicted: np.ndarray
     """(rows,): the evidence's likeliest class, before it learnt from any correction."""
     weights: dict[str, float]

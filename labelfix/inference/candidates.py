@@ -102,17 +102,17 @@ def choose_candidates(
 
 def gather_scores(
     sources: Sequence[Source], targets: sparse.csr_array, candidates: Candidates
-) -> np.ndarray:
-    """Return (kinds, k, rows): centred in each row, and of deviation one in each kind."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return (kinds, k, rows), centred in each row and divided by (kinds,) deviations, and those."""
     kinds = sum(len(source.worth) for source in sources)
     kept = np.empty((kinds, *candidates.own.shape), np.float32)
     for rows, scores in _all_scores(sources, targets):
         indices = candidates.take(rows).indices
         kept[:, :, rows] = np.take_along_axis(scores.transpose(0, 2, 1), indices[None], axis=1)
-    for kind in kept:
-        kind -= kind.mean(axis=0)
-        kind /= kind.std() + 1e-6
-    return kept
+    kept -= kept.mean(axis=1, keepdims=True)
+    spreads = np.array([kind.std() + 1e-6 for kind in kept], np.float32)
+    kept /= spreads[:, None, None]
+    return kept, spreads
 
 
 def as_targets(candidates: Candidates, posterior: np.ndarray, rows: np.ndarray) -> sparse.csr_array:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit
 
 from labelfix import tuning
@@ -65,7 +66,7 @@ class _Rounds:
         most = int(np.clip(ROWS_PER_CLASS * classes, ROWS, MOST_ROWS))
         self.numbers = sample(fitted if fitted.any() else labels.trainable, most, seed)
         self.rows = self.every.take(self.numbers)
-        self.scores = gather_scores(sources, self.targets, self.every)
+        self.scores, self.spreads = gather_scores(sources, self.targets, self.every)
         self.weighing = weigh(sources, self.rows, self.scores[:, :, self.numbers])
 
     def run(self, advance: Callable[[int], None]) -> Belief:
@@ -77,9 +78,8 @@ class _Rounds:
         for _ in range(rounds - 1):
             advance(1)
             before = prior, posterior
-            learnt = self.every.singly(self._settled(posterior, fit.standing))
-            self.targets = as_targets(self.every, learnt, self.labels.trainable)
-            self.scores = gather_scores(self.sources, self.targets, self.every)
+            self.targets = self._next_targets(self._settled(posterior, fit.standing), first)
+            self.scores, self.spreads = gather_scores(self.sources, self.targets, self.every)
             fit = self._fit(first)
             prior, posterior, likelihood = self._apply(fit)
         advance(1)
@@ -92,6 +92,7 @@ class _Rounds:
             prior,
             self._settled(posterior, fit.standing),
             likelihood,
+            self._dissent(),
             first_predicted,
             {source.name: share for source, share in zip(self.sources, shares, strict=True)},
             fit.doubt,
@@ -115,13 +116,25 @@ class _Rounds:
             odds = tuning.LURE_BY_DOUBT * np.log(fitted / overlap) - tuning.LURE_THRESHOLD
             lured = float(expit(odds + tuning.LURE_BY_LOOKALIKES * self._lookalikes(logits, plain)))
         most = (1 - lured) * tuning.DOUBT_IF_SLIPS + lured * tuning.DOUBT_IF_LURES
-        doubt = min(fitted, most * overlap)
+        doubt = min(fitted, most * overlap, first.doubt if first else 1)
         cut = 1 - doubt / fitted
         calibration = calibration.discounted(cut, usual, scores)
         logits = calibration.logits(rows, scores)
         noise = fit_noise(rows, logits, plain, sharpness_for(rows, logits, doubt), lured, cut)
         standing = first.standing if first else measure_standing(rows, noise.prior(rows, logits))
         return _Fit(calibration, noise, doubt, overlap, lured, cut, standing)
+
+    def _next_targets(self, posterior: np.ndarray, first: _Fit) -> sparse.csr_array:
+        """Return the posterior, with the classes evened out as far as lures explain their sizes.
+
+        Otherwise the class that lures most labels grows in every round, until it has all its rival.
+        """
+        targets = as_targets(self.every, self.every.singly(posterior), self.labels.trainable)
+        explained = (tuning.SIZE_NOISE * first.lured * first.doubt) ** 2
+        counts = np.bincount(self.rows.label)
+        power = min(1.0, explained / (np.log(counts[counts > 0]).var() + 1e-9))
+        sizes = targets.sum(axis=0) + 1
+        return sparse.csr_array(targets * ((sizes.mean() / sizes) ** power).astype(np.float32))
 
     def _lookalikes(self, logits: np.ndarray, posterior: np.ndarray) -> float:
         """Return 1 if the slips all go to the runner-up class, and 0 if they fall anywhere."""
@@ -154,6 +167,13 @@ class _Rounds:
             noise = fit_noise(rows, logits, start, fit.noise.sharpness, fit.lured, fit.cut)
             posterior[:, held_out], likelihood[held_out] = noise.posterior(rows, logits)
         return prior, np.where(self.given >= 0, posterior, prior), likelihood
+
+    def _dissent(self) -> np.ndarray:
+        """Return (k, rows): how far the trusted sources of fixed share speak against each class."""
+        dissent = np.zeros(self.every.own.shape, np.float32)
+        for kind, trust in self.weighing.witnesses.items():
+            dissent += trust * (1 - self.every.softmax(self.scores[kind] * self.spreads[kind]))
+        return dissent
 
     def _settled(self, posterior: np.ndarray, standing: Standing) -> np.ndarray:
         """Keep labels that cannot be judged, and give an unseen class even odds with its rival."""

@@ -52,7 +52,7 @@ def decide(labels: Labels, belief: Belief, stranger: np.ndarray, frozen: np.ndar
     ranking = np.where(others, posterior + 1e-20 * rows.singly(belief.prior), -1)
     alternative = np.where(labels.readable, rows.best(ranking), -1)
 
-    sure = confidence - _risk(belief)[best] >= tuning.SURE
+    sure = confidence - _risk(belief)[posterior.argmax(axis=0), np.arange(len(best))] >= tuning.SURE
     sure &= ~labels.held_out & ~frozen & ~labels.too_small[best]
     cases = {
         "relabel": (suggested != original) & (settled | (checked & sure)),
@@ -73,15 +73,16 @@ def decide(labels: Labels, belief: Belief, stranger: np.ndarray, frozen: np.ndar
 
 
 def _risk(belief: Belief) -> np.ndarray:
-    """Return, for each class, how often the evidence may be sure of it and wrong.
+    """Return (k, rows): how often the evidence may be sure of each class and wrong.
 
-    Where labels were lured, the sources have learnt some of the errors, most of all in the classes
-    that they doubt. A class that cannot be seen may as well be its rival.
+    Where labels were lured, the sources have learnt some of the errors: most of all in the classes
+    that they doubt, and where the class names disagree. An unseen class may as well be its rival.
     """
     rows, predicted = belief.candidates, belief.predicted
     sizes = np.maximum(np.bincount(predicted, minlength=rows.classes), 1)
     doubt = np.bincount(predicted, rows.doubt(belief.prior), rows.classes) / sizes
-    return tuning.SHARED_RISK * belief.lured * doubt + (1 - belief.standing.seen) / 2
+    learnt = doubt[rows.indices] + tuning.DISSENT_RISK * belief.dissent
+    return tuning.SHARED_RISK * belief.lured * learnt + (1 - belief.standing.seen[rows.indices]) / 2
 
 
 def _interval(errors: np.ndarray, unseen: np.ndarray, doubt: float) -> tuple[float, float]:

@@ -18,6 +18,8 @@ class Weighing:
     """(fitted kinds, kinds): each fitted kind, with the sources of fixed share mixed in."""
     owners: np.ndarray
     """(kinds,): the source of each kind."""
+    witnesses: dict[int, float]
+    """The trust, from 0 to 1, in each kind of fixed share."""
 
     def blended(self, scores: np.ndarray) -> np.ndarray:
         if len(self.blend) == len(scores):
@@ -39,10 +41,12 @@ def weigh(sources: Sequence[Source], rows: Candidates, scores: np.ndarray) -> We
     learns = [sources[owner].learns for owner in owners.tolist()]
     trust = np.where(learns, np.minimum(2 * relative, 1), relative**tuning.TRUST_POWER)
     shares = np.array([sources[owner].share for owner in owners.tolist()])
-    fitted, shares = shares == 0, shares * trust * (agreement > 0)
+    fitted, earned = shares == 0, trust * (agreement > 0)
+    witnesses = {kind: float(earned[kind]) for kind in np.flatnonzero(~fitted).tolist()}
+    shares *= earned
     blend = (1 - shares.sum()) * np.eye(len(owners))[fitted] + shares
     worth = np.concatenate([source.worth for source in sources])
-    return Weighing((worth * trust)[fitted], blend, owners)
+    return Weighing((worth * trust)[fitted], blend, owners, witnesses)
 
 
 def _agreement(rows: Candidates, scores: np.ndarray) -> float:
