@@ -13,6 +13,8 @@ VOTE_SHARPNESS = 18.0
 """A neighbour whose cosine is 0.1 lower counts six times less."""
 
 # Weighing the sources
+LUCK = 2.0
+"""Agreement with the labels counts past this many standard errors."""
 TRUST_POWER = 3.0
 """A source that agrees with the labels half as far as the best one does is worth an eighth."""
 NAMES_ROWS = 25.0

@@ -103,7 +103,7 @@ def choose_candidates(
 def gather_scores(
     sources: Sequence[Source], targets: sparse.csr_array, candidates: Candidates
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return (kinds, k, rows), centred in each row and divided by (kinds,) deviations, and those."""
+    """Return (kinds, k, rows), centred and standardised, and the (kinds,) deviations."""
     kinds = sum(len(source.worth) for source in sources)
     kept = np.empty((kinds, *candidates.own.shape), np.float32)
     for rows, scores in _all_scores(sources, targets):

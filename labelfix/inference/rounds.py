@@ -166,6 +166,8 @@ class _Rounds:
             start = posterior[:, held_out]
             noise = fit_noise(rows, logits, start, fit.noise.sharpness, fit.lured, fit.cut)
             posterior[:, held_out], likelihood[held_out] = noise.posterior(rows, logits)
+        # Left out of its own class, a row can look less like it than chance has it.
+        posterior += np.float32(1 - self.weighing.informative) * (self.every.own - posterior)
         return prior, np.where(self.given >= 0, posterior, prior), likelihood
 
     def _dissent(self) -> np.ndarray:

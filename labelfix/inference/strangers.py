@@ -24,7 +24,9 @@ def stranger_probability(labels: Labels, belief: Belief, oddness: np.ndarray) ->
     # Outliers lie, on average, one over the slope past the bar.
     odds = np.log(excess + tuning.LEAST_STRANGERS) - 1
     odds += tuning.STRANGER_SLOPE * (oddness - tuning.OUTLIER)
-    frequency = np.bincount(labels.given[labels.trainable], minlength=rows.classes) / labels.trainable.sum()
+    frequency = (
+        np.bincount(labels.given[labels.trainable], minlength=rows.classes) / labels.trainable.sum()
+    )
     as_stranger = (frequency[rows.label] + (belief.prior * rows.own).sum(axis=0)) / 2
     by_label = np.where(judged, (as_stranger + 1e-9) / (belief.likelihood + 1e-9), 1)
     return np.where(oddness > 0, expit(odds + np.log(by_label)), 0)

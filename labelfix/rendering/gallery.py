@@ -112,8 +112,9 @@ def _suspect(run: Run, row: int, copies: list[int]) -> dict[str, Any]:
 
 
 def _is_in_doubt(cell: dict[str, str]) -> bool:
-    """A row that is shown for a flag alone needs no other class beside it."""
-    return cell["verdict"] != "keep" or not cell["flags"] or cell.get("gate") == "doubted"
+    """A row that is shown only for being a copy needs no other class beside it."""
+    is_copy = cell["flags"] in ("duplicate", "leak", "duplicate;leak")
+    return cell["verdict"] != "keep" or not is_copy or cell.get("gate") == "doubted"
 
 
 def _copies(run: Run) -> dict[int, list[int]]:

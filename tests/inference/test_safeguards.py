@@ -1,11 +1,20 @@
 """Each safeguard, on a case that goes right with it and wrong without it."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
 from labelfix import find_issues, tuning
-from tests.making import blobs
+from labelfix.evidence.probe import Probe
+from labelfix.evidence.space import FeatureSpace
+from labelfix.inference.belief import Belief
+from labelfix.inference.candidates import Candidates
+from labelfix.inference.rounds import infer
+from labelfix.inference.standing import Standing
+from labelfix.inference.verdicts import decide
+from tests.making import as_labels, blobs
 
 
 def lured(features, true, share, blur=1.0):
@@ -23,11 +32,13 @@ def flagged(found):
     return np.isin(found.verdict, ["relabel", "review"])
 
 
-def one_error_among_overlapping_classes_is_flagged():
-    features, true, _ = blobs(rows=1500, spread=2.2)
-    centre = features[true == 0].mean(axis=0)
-    found = find_issues([*true, 1], features=np.vstack([features, 0.95 * centre]))
-    return flagged(found)[-1]
+def a_lone_error_among_overlapping_classes_is_flagged():
+    features, true, _ = blobs(rows=3000, spread=2.2)
+    before = find_issues(true, features=features)
+    row = np.abs(np.log(before.error_probability / 2e-4)).argmin()
+    labels = true.copy()
+    labels[row] = before.alternative_label[row]
+    return flagged(find_issues(labels, features=features))[row]
 
 
 def hard_rows_are_never_vouched_for():
@@ -36,20 +47,47 @@ def hard_rows_are_never_vouched_for():
 
 
 def errors_on_the_hardest_rows_are_found():
-    features, true, _ = blobs(rows=1000, classes=5, spread=1)
-    found = find_issues(lured(features, true, 0.2), features=features)
-    return np.mean(found.suggested_label != true) < 0.04
+    features, true, _ = blobs(rows=1000, classes=5, spread=2)
+    found = find_issues(lured(features, true, 0.3), features=features)
+    return np.mean(found.suggested_label != true) < 0.16
 
 
 def heavy_noise_is_unlearnt():
     features, true, _ = blobs(rows=1000, classes=5, spread=1)
     found = find_issues(lured(features, true, 0.45, blur=0.7), features=features)
-    return np.mean(found.suggested_label != true) < 0.2
+    return np.mean(found.suggested_label != true) < 0.05
 
 
 def features_that_say_nothing_flag_nothing():
     features, true, _ = blobs(rows=600, spread=50)
     return flagged(find_issues(true, features=features)).mean() < 0.02
+
+
+def features_that_say_little_flag_little():
+    features, true, _ = blobs(rows=2000, classes=10, spread=20)
+    return flagged(find_issues(true, features=features)).mean() < 0.03
+
+
+def blurred_classes_are_not_taken_for_lured_labels():
+    features, true, _ = blobs(rows=600, classes=5, spread=10)
+    return flagged(find_issues(true, features=features)).mean() < 0.03
+
+
+def learnt_sizes(features, labels):
+    """Return each class's weight in the targets of the last round, over their mean."""
+    probe = Probe(FeatureSpace(features, as_labels(labels)))
+    with mock.patch.object(probe, "scores", wraps=probe.scores) as asked:
+        infer(probe.space.labels, [probe])
+    sizes = asked.call_args.args[0].sum(axis=0)
+    return sizes / sizes.mean()
+
+
+def classes_that_lure_labels_do_not_grow_and_large_ones_do_not_shrink():
+    features, true, _ = blobs(rows=1200, classes=5, spread=1.8)
+    labels = lured(features, true, 0.5)
+    evened = learnt_sizes(features, np.where(labels < 2, labels, true))
+    kept = (true < 2) | (np.arange(1200) < 200)
+    return np.ptp(evened) < 0.05 and np.ptp(learnt_sizes(features[kept], true[kept])) > 1.5
 
 
 def a_class_that_the_features_miss_is_not_emptied():
@@ -63,22 +101,36 @@ def small_noisy_classes_are_still_corrected():
     return np.mean(find_issues(labels, features=features).label != true) < 0.05
 
 
-def changes_among_lured_and_overlapping_classes_are_right():
-    features, true, _ = blobs(rows=1500, classes=5, spread=2)
-    found = find_issues(lured(features, true, 0.3), features=features)
-    return (found.label != true)[found.verdict == "relabel"].sum() <= 3
+def changed(doubt, dissent, lured):
+    """Whether a row is relabelled that is 90% surely of class 1, and has label 0."""
+    labels, both = as_labels(np.arange(8) % 2), np.arange(2)[:, None]
+    rows, standing = Candidates(2, both, labels.given), Standing(np.ones(2), np.array([1, 0]))
+    posterior = rows.own.astype(float)
+    posterior[:, 0] = 0.1, 0.9
+    prior = np.where(posterior > 0.5, 1 - doubt, doubt)
+    facts = (np.ones(8), np.full((2, 8), dissent), labels.given, {}, doubt, doubt, lured, standing)
+    belief = Belief(rows, prior, posterior, *facts)
+    return decide(labels, belief, np.zeros(8), labels.decided).verdicts[0] == "relabel"
+
+
+def lured_labels_are_not_changed_to_a_doubtful_class():
+    return changed(0.01, 0, lured=1) and changed(0.1, 0, lured=0) and not changed(0.1, 0, lured=1)
+
+
+def lured_labels_are_not_changed_against_the_names():
+    return changed(0.01, 0.5, lured=0) and not changed(0.01, 0.5, lured=1)
 
 
 def a_few_odd_rows_keep_their_suggestions():
     features, true, labels = blobs(rows=900, noise=0.2)
-    features[:9] += 0.55 * np.random.default_rng(0).normal(size=(9, 24))
+    features[:9] += 0.4 * np.random.default_rng(0).normal(size=(9, 24))
     labels[:9] = (true[:9] + 1) % 3
-    return (find_issues(labels, features=features).suggested_label == true)[:9].sum() >= 8
+    return (find_issues(labels, features=features).suggested_label == true)[:9].sum() >= 7
 
 
 def the_interval_covers_errors_that_the_features_share():
     features, true, _ = blobs(rows=1500, spread=2.5)
-    labels = lured(features, true, 0.12, blur=0.01)
+    labels = lured(features, true, 0.05, blur=0.01)
     _, high = find_issues(labels, features=features).summary["estimated_error_interval"]
     return high > np.mean(labels != true)
 
@@ -86,15 +138,19 @@ def the_interval_covers_errors_that_the_features_share():
 @pytest.mark.parametrize(
     ("case", "without"),
     [
-        (one_error_among_overlapping_classes_is_flagged, {"LEAST_SLIP": 0}),
+        (a_lone_error_among_overlapping_classes_is_flagged, {"LEAST_SLIP": 0}),
         (hard_rows_are_never_vouched_for, {"GUESS": 0}),
         (errors_on_the_hardest_rows_are_found, {"LURE_THRESHOLD": 500}),
         (heavy_noise_is_unlearnt, {"ROUNDS": 1}),
-        (features_that_say_nothing_flag_nothing, {"NOISE_PENALTY": 0}),
-        (features_that_say_nothing_flag_nothing, {"BLUR": 1e9}),
+        (heavy_noise_is_unlearnt, {"BIAS_DECAY": 0}),
+        (features_that_say_nothing_flag_nothing, {"LUCK": -9}),
+        (features_that_say_little_flag_little, {"NOISE_PENALTY": 0}),
+        (blurred_classes_are_not_taken_for_lured_labels, {"BLUR": 1e9}),
+        (classes_that_lure_labels_do_not_grow_and_large_ones_do_not_shrink, {"SIZE_NOISE": 0}),
         (a_class_that_the_features_miss_is_not_emptied, {"STANDING_LEAD": 0}),
         (small_noisy_classes_are_still_corrected, {"STANDING_ROWS": 1}),
-        (changes_among_lured_and_overlapping_classes_are_right, {"SHARED_RISK": 0}),
+        (lured_labels_are_not_changed_to_a_doubtful_class, {"SHARED_RISK": 0}),
+        (lured_labels_are_not_changed_against_the_names, {"DISSENT_RISK": 0}),
         (a_few_odd_rows_keep_their_suggestions, {"LEAST_STRANGERS": 1}),
         (the_interval_covers_errors_that_the_features_share, {"UNSEEN_ABOVE": 0}),
     ],

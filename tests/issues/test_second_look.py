@@ -29,7 +29,9 @@ class Model:
     def __post_init__(self):
         random = np.random.default_rng(99)
         self.centres = random.normal(size=(40, 32))
-        self.images = self.centres[self.true] + self.spread * random.normal(size=(len(self.true), 32))
+        self.images = self.centres[self.true] + self.spread * random.normal(
+            size=(len(self.true), 32)
+        )
 
     def embed_images(self, files):
         return {key: self.images[int(row)] for key, row in files.items()}
@@ -63,8 +65,8 @@ def test_a_second_model_finds_what_the_first_cannot():
 
 
 def test_names_carry_a_small_dataset(monkeypatch):
-    features, true, given = blobs(rows=100, classes=12, noise=0.3, spread=3)
-    model = Model(true, spread=1.6)
+    features, true, given = blobs(rows=72, classes=12, noise=0.3, spread=4)
+    model = Model(true, spread=2)
     with_names = left(judge(features, given, model), true)
     monkeypatch.setattr(tuning, "NAMES_ROWS", 1e-9)
     assert with_names < left(judge(features, given, model), true) - 0.04

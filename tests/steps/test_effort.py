@@ -1,4 +1,4 @@
-"""--effort and the second model, through the commands, with a tiny open_clip model on a mock hub."""
+"""--effort and the second model, with a tiny open_clip model on a mock hub."""
 
 import json
 import shutil
@@ -28,7 +28,13 @@ WORDS = ["</s>", "?", "a", "photo", "of", "red", "green", "blue"]
 def write_model(folder, **text):
     config = {
         "embed_dim": 16,
-        "vision_cfg": {"image_size": 32, "layers": 1, "width": 32, "head_width": 8, "patch_size": 8},
+        "vision_cfg": {
+            "image_size": 32,
+            "layers": 1,
+            "width": 32,
+            "head_width": 8,
+            "patch_size": 8,
+        },
         "text_cfg": {"context_length": 12, "width": 8, "heads": 1, "layers": 1, **text},
     }
     folder.mkdir()

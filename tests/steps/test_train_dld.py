@@ -6,10 +6,10 @@ from unittest import mock
 import numpy as np
 import pytest
 
+from labelfix.issues.judging import judge
 from labelfix.runs.models import read_model
 from labelfix.settings.dld import TrainDldSettings
 from labelfix.settings.fields import resolve
-from labelfix.issues.judging import judge
 from labelfix.training.task import Task
 from tests.making import labelfix, read_rows, tiny_backbone, write_blobs, write_colours, write_rows
 
