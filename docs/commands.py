@@ -36,6 +36,8 @@ import labelfix
 run = labelfix.clean("photos", out="run")
 print(run.summary["estimated_error_rate"], run.rows["verdict"][:5])
 ```
+
+[python.md](python.md) describes `labelfix.find_issues`, which takes arrays and writes no run.
 """
 HEAD = ["", "| Option | Default | Meaning |", "|---|---|---|"]
 

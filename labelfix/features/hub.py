@@ -29,14 +29,19 @@ def fetch(repository: str, name: str) -> Path:
         if size >= LARGE_BYTES:
             note(f"Downloading {repository} ({size / 1e6:,.0f} MB) from huggingface.co, once.")
         return Path(hf_hub_download(repository, name))
-    except (
-        errors.RepositoryNotFoundError,
-        errors.RemoteEntryNotFoundError,
-        errors.HFValidationError,
-    ) as error:
-        raise NoSuchFile(f"huggingface.co has no {name} in {repository}.") from error
     except Exception as error:  # the client and its transports raise many unrelated types
+        if isinstance(error, errors.HFValidationError) or _status(error) in (401, 404):
+            raise NoSuchFile(f"huggingface.co has no {name} in {repository}.") from error
         raise Unavailable(
-            f"Cannot download {name} of {repository} ({type(error).__name__}). Check the network, "
-            "the model's name and the free disk space."
+            f"Cannot download {name} of {repository} ({type(error).__name__}). Check the network "
+            "and the free disk space."
         ) from error
+
+
+def _status(error: BaseException | None) -> int | None:
+    """Return the HTTP status behind an error. The hub answers 401 for a model that it lacks."""
+    if error is None:
+        return None
+    return getattr(getattr(error, "response", None), "status_code", None) or _status(
+        error.__cause__
+    )

@@ -17,6 +17,7 @@ from labelfix.issues.remembering import remembered
 from labelfix.issues.second_look import judge_again, take_look, worth_a_look
 from labelfix.issues.study import Study
 from labelfix.progress import note
+from labelfix.settings.common import DEFAULT_SECOND_MODEL
 from labelfix.settings.looks import LookSettings
 
 
@@ -40,7 +41,8 @@ def second_model(settings: LookSettings, own_evidence: bool) -> ImageTextModel |
     if not (name := settings.second(own_evidence)):
         return None
     model = ImageTextModel(name, settings.first())
-    model.require_exists()
+    if settings.second_model:
+        model.require_exists()
     return model
 
 
@@ -58,18 +60,22 @@ def examine(study: Study, looks: Looks | None = None) -> Judgement:
 
     if not looks.second:
         return first()
+    if not any(study.dataset.hashes):
+        raise InputError(f"A second look needs the images, and none is under {study.dataset.root}.")
     early = None if looks.thorough or study.device != "cpu" else first()
     wanted = worth_a_look(study, early) if early else study.labels.readable
     words = [looks.words.get(name, name) for name in study.labels.classes]
     try:
         look = take_look(study, looks.second, wanted, words)
-    except Unavailable as error:
+    except InputError as error:
+        if not isinstance(error, Unavailable) and looks.second.name != DEFAULT_SECOND_MODEL:
+            raise
         return _without_second(error, looks, early or first())
     inputs = (looks.probabilities, *vars(look).values())
     return remembered("second-looks", study, lambda: judge_again(study, sources(), look), *inputs)
 
 
-def _without_second(error: Unavailable, looks: Looks, first: Judgement) -> Judgement:
+def _without_second(error: InputError, looks: Looks, first: Judgement) -> Judgement:
     assert looks.second
     if looks.insist:
         raise InputError(
@@ -81,5 +87,5 @@ def _without_second(error: Unavailable, looks: Looks, first: Judgement) -> Judge
     return replace(
         first,
         judged_by=[*first.judged_by, missing | {"unavailable": str(error)}],
-        notes=[f"No second look was taken, as {looks.second.name} could not be downloaded."],
+        notes=[f"No second look was taken, as {looks.second.name} could not be had."],
     )

@@ -16,7 +16,7 @@ from safetensors.torch import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from labelfix.features.image_text.model import ImageTextModel
-from labelfix.settings.common import BackboneSettings
+from labelfix.settings.common import DEFAULT_SECOND_MODEL, BackboneSettings
 from labelfix.settings.looks import LookSettings
 from tests.making import labelfix, read_rows, tiny_backbone, write_colours, write_rows
 
@@ -60,7 +60,7 @@ def hub(tmp_path, monkeypatch):
 
     def download(repository, name, dry_run=False):
         if repository != "us/tiny":
-            raise RemoteEntryNotFoundError("404", response=mock.MagicMock())
+            raise RemoteEntryNotFoundError("404", response=mock.MagicMock(status_code=404))
         if dry_run:
             return SimpleNamespace(file_size=812e6 if name.endswith("safetensors") else 100)
         if state.breaks and name.endswith(state.breaks):
@@ -163,9 +163,12 @@ def test_the_second_model_sees_the_ends_of_a_wide_image(tmp_path, data):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--second-model", "hf-hub:timm/resnet18.a1_in1k"], "not a model with a text tower"),
+        (
+            ["--second-model", "hf-hub:timm/resnet18.a1_in1k"],
+            "not an open_clip model with a text tower",
+        ),
         (["--second-model", "resnet18.a1_in1k"], "no model with a text tower"),
-        (["--second-model", "local-dir:photos"], "not a model with a text tower"),
+        (["--second-model", "local-dir:photos"], "not an open_clip model with a text tower"),
         (["--second-model", "hf-hub:us/tiny", "--effort", "fast"], "Leave out --second-model"),
         (["--class-names", "nowhere.csv"], "nowhere.csv"),
     ],
@@ -183,3 +186,9 @@ def test_damaged_weights_are_named(tmp_path, data):
     result = labelfix("clean", *data, "--second-model", "local-dir:mine")
     assert result.code == 2
     assert "Cannot load" in result.err
+
+
+def test_a_mirror_that_lacks_the_default_model_does_not_stop_clean(data, hub, monkeypatch):
+    monkeypatch.setattr("labelfix.settings.looks.DEFAULT_SECOND_MODEL", DEFAULT_SECOND_MODEL)
+    result = labelfix("clean", *data, "--effort", "thorough", "--out", "run", "--json")
+    assert sources(result) == [*FIRST, "second look"]

@@ -36,7 +36,7 @@ class ModelFiles:
             towers = set(config["model_cfg"])
         except hub.NoSuchFile as error:
             raise InputError(
-                f"{self.name} is not a model with a text tower. {error} {HOW}"
+                f"{self.name} is not an open_clip model with a text tower. {error} {HOW}"
             ) from error
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.file(CONFIG)} is damaged. Fetch it again.") from error

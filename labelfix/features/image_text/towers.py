@@ -40,12 +40,21 @@ def _load(files: ModelFiles) -> Any:
     logging.getLogger("open_clip").setLevel(logging.ERROR)
     weights = files.file(WEIGHTS)
     try:
-        model = open_clip.create_model(f"local-dir:{files.file(CONFIG).parent}", load_weights=False)
+        model = _build(f"local-dir:{files.file(CONFIG).parent}")
         open_clip.load_checkpoint(model, str(weights))
     except (SafetensorError, RuntimeError, ImportError, KeyError, TypeError, ValueError) as error:
         cause = (str(error).strip().splitlines() or [repr(error)])[0]
         raise InputError(f"Cannot load {files.name} from {weights}: {cause}") from error
     return model.eval()
+
+
+def _build(name: str) -> Any:
+    """Spare the seconds that random weights take, where the file will replace every tensor."""
+    with torch.device("meta"):
+        model = open_clip.create_model(name, load_weights=False, device="meta")
+    if set(dict(model.named_buffers())) <= set(model.state_dict()):
+        return model.to_empty(device="cpu")
+    return open_clip.create_model(name, load_weights=False)
 
 
 def _tokenizer(files: ModelFiles) -> Callable[[list[str]], torch.Tensor]:
