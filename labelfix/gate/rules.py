@@ -61,11 +61,13 @@ class Gate:
     @cached_property
     def _errors(self) -> np.ndarray:
         """(rows,) error probabilities, zero for rows that are unchecked or out of scope."""
-        errors = np.where(self._checked, self.judgement.error_probability, 0).astype(np.float64)
-        if self.new is not None:
-            open_rows = self._checked & ~self.study.labels.decided
-            whole_rate = float(np.nanmean(self.judgement.error_probability))
-            errors[open_rows] = new_rows.error_probabilities(errors[open_rows], whole_rate)
+        if self.new is None:
+            return np.where(self._checked, self.judgement.error_probability, 0)
+        # New rows are no worse than the old for being as hard, so only what is evident counts.
+        errors = np.where(self._checked, self.judgement.evident_error, 0)
+        open_rows = self._checked & ~self.study.labels.decided
+        whole_rate = float(np.nanmean(self.judgement.evident_error))
+        errors[open_rows] = new_rows.error_probabilities(errors[open_rows], whole_rate)
         return errors
 
     def _rows(self, count: int) -> str:

@@ -20,6 +20,8 @@ class Verdicts:
     """(rows, k): the probability that each candidate is the true class."""
     error_probability: np.ndarray
     """(rows,), NaN where unchecked."""
+    evident_error: np.ndarray
+    """The same without the allowance for unseen errors, which says only that an image is hard."""
     suggested: np.ndarray
     """(rows,): the likeliest class, or -1 where that is none of them or the row is unreadable."""
     alternative: np.ndarray
@@ -45,6 +47,8 @@ def decide(labels: Labels, belief: Belief, stranger: np.ndarray, frozen: np.ndar
     # As a ratio in float64, so that the surest errors still differ from each other.
     wrong, right = (shares * others).sum(axis=0) + stranger, (shares * ~others).sum(axis=0)
     error = np.maximum(wrong / (wrong + right), LEAST_ERROR * ~settled)
+    allowed = tuning.GUESS * ((belief.prior * others).sum(axis=0) * (1 - stranger) + stranger)
+    evident = np.where(settled, error, (error - allowed) / (1 - tuning.GUESS))
     posterior = rows.singly(shares)
     best, confidence = rows.best(posterior), posterior.max(axis=0)
     suggested = np.where((labels.readable & (confidence > stranger)) | settled, best, -1)
@@ -64,6 +68,7 @@ def decide(labels: Labels, belief: Belief, stranger: np.ndarray, frozen: np.ndar
         np.broadcast_to(rows.indices, posterior.shape).T.astype(np.int32, order="C"),
         posterior.T.astype(np.float32, order="C"),
         np.where(checked, error, np.nan),
+        np.where(checked, np.clip(evident, 0, 1), np.nan),
         suggested,
         alternative,
         np.select(list(cases.values()), list(cases), "keep"),

@@ -26,27 +26,24 @@ def offered_label(rows: Rows, row: int) -> str:
 
 
 def suspect_rows(rows: Rows) -> list[int]:
-    """Return the doubted rows, then the other undecided ones with a flag, then the unchecked.
+    """Return the undecided rows that deserve a look, in order.
 
-    New rows that `check` doubts come before them all, and the most doubtful of the rest after.
+    That is: new rows that `check` doubts, doubted rows, rows with a flag, the most doubtful of
+    those that were kept, outliers, and unchecked rows.
     """
-    verdicts, flags = rows["verdict"], rows["flags"]
-    others = [
-        row
-        for row, verdict in enumerate(verdicts)
-        if verdict not in DOUBTED
-        and (flags[row] or verdict == "unchecked")
-        and not rows["decision"][row]
+    verdicts, flags, ranked = rows["verdict"], rows["flags"], ranked_rows(rows)
+    undecided = [row for row, decision in enumerate(rows["decision"]) if not decision]
+    marks = rows.get("gate")
+    kept = [row for row in ranked if verdicts[row] == "keep" and rows["alternative_label"][row]]
+    in_order = [
+        *(row for row in ranked if marks and marks[row] == "doubted"),
+        *(row for row in ranked if verdicts[row] in DOUBTED),
+        *(row for row in undecided if flags[row] not in ("", "outlier")),
+        *kept[:RUNNERS_UP],
+        *(row for row in ranked if flags[row]),
+        *(row for row in undecided if verdicts[row] == "unchecked"),
     ]
-    marks = enumerate(rows.get("gate", ()))
-    named = [row for row, mark in marks if mark == "doubted" and not rows["decision"][row]]
-    named.sort(key=lambda row: -float(rows["error_probability"][row]))
-    others.sort(key=lambda row: not flags[row])
-    ranked = ranked_rows(rows)
-    doubted = [row for row in ranked if verdicts[row] in DOUBTED]
-    kept = [row for row in ranked if verdicts[row] == "keep"][:RUNNERS_UP]
-    kept = [row for row in kept if rows["alternative_label"][row]]
-    return list(dict.fromkeys(named + doubted + others + kept))
+    return list(dict.fromkeys(in_order))
 
 
 def in_page_order(rows: Rows, suspects: list[int]) -> list[int]:

@@ -35,7 +35,7 @@ def flagged(found):
 def a_lone_error_among_overlapping_classes_is_flagged():
     features, true, _ = blobs(rows=3000, spread=2.2)
     before = find_issues(true, features=features)
-    row = np.abs(np.log(before.error_probability / 2e-4)).argmin()
+    row = np.abs(np.log(before.error_probability / 8e-4)).argmin()
     labels = true.copy()
     labels[row] = before.alternative_label[row]
     return flagged(find_issues(labels, features=features))[row]

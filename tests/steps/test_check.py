@@ -9,7 +9,15 @@ from markdown_it import MarkdownIt
 from labelfix import InputError, check
 from labelfix.rendering.suspects import suspect_rows
 from labelfix.runs.run import read_run
-from tests.making import blobs, labelfix, tiny_backbone, write_colours, write_rows
+from tests.making import (
+    blobs,
+    labelfix,
+    read_rows,
+    tiny_backbone,
+    write_blobs,
+    write_colours,
+    write_rows,
+)
 
 OLD = 300
 
@@ -179,3 +187,15 @@ def test_an_unchanged_dataset_is_not_judged_again_and_any_change_is(monkeypatch)
     assert "anew" in labelfix("check", *data, "--seed", 1).err
     assert "anew" in labelfix("check", *dataset(wrong=range(29))).err
     assert "anew" in labelfix("check", *dataset(wrong=range(30), spread=0.6)).err
+
+
+def test_good_new_rows_pass_in_a_dataset_of_hard_classes(tmp_path):
+    table, features = write_blobs(tmp_path / "hard", rows=1800, noise=0, spread=3)
+    old = write_rows(
+        "old.csv", [("path", "label"), *((r["path"], r["label"]) for r in read_rows(table)[:1200])]
+    )
+    np.save("old.npy", np.load(features)[:1200])
+    first = ["--features", "old.npy", "--write-baseline", "known.txt"]
+    assert labelfix("check", old, *first, "--json").json["estimated_error_rate"] > 0.04
+    result = labelfix("check", table, "--features", features, "--baseline", "known.txt", "--json")
+    assert (result.code, result.json["gate"]["new_rows"]) == (0, 600)
