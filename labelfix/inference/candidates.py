@@ -84,6 +84,7 @@ def choose_candidates(
 
     `required` is (n, rows) classes that must be kept, or -1. The first is the label.
     """
+    sources = [source for source in sources if not source.share]  # their trust is not yet known
     classes, worth = targets.shape[1], np.concatenate([source.worth for source in sources])
     kept, ranks = [], []
     for rows, scores in _all_scores(sources, targets):
