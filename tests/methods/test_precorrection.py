@@ -31,7 +31,7 @@ def made_up_votes(rows=200, classes=4, k=7):
     found[1, ::2], distances[1, ::2] = found[0, ::2], distances[0, ::2]
     nobody = np.zeros(rows, bool)
     names = list(map(str, range(classes)))
-    labels = Labels(names, given, ~nobody, nobody, nobody.copy(), np.arange(rows))
+    labels = Labels(names, given.copy(), given, ~nobody, nobody, nobody.copy(), np.arange(rows))
     return Votes(Neighbours(found[0], distances[0]), Neighbours(found[1], distances[1]), labels)
 
 
@@ -137,9 +137,8 @@ def test_votes_in_many_classes_have_columns_for_the_neighbours_classes_only():
     found = [dense(TopClasses(classes, shares), 1000) for shares in (weak, strong)]
     np.testing.assert_allclose(found, literal)
     np.testing.assert_allclose(divergence(weak, strong, 1000), divergence(*literal, 1000))
-    evidence = votes.evidence()
-    expected = np.take_along_axis(sum(literal) / 2, evidence.candidates, 1)
-    np.testing.assert_allclose(evidence.scores[0], np.log(expected + SMOOTHING), atol=1e-5)
+    expected = np.log(sum(literal) / 2 + SMOOTHING)
+    np.testing.assert_allclose(votes.logits(slice(50, 120)), expected[50:120], atol=1e-5)
 
 
 def test_a_made_up_view_is_as_small_as_its_features_and_finite():
