@@ -25,7 +25,6 @@ class Belief:
     """Each source's share of the evidence."""
     doubt: float
     """The share of rows on which the evidence alone expects to be wrong."""
-    overlap: float
     lured: float
     """π: the probability that wrong labels follow the images, as people's do."""
     standing: Standing

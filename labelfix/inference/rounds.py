@@ -29,7 +29,6 @@ class _Fit:
     calibration: Calibration
     noise: NoiseModel
     doubt: float
-    overlap: float
     lured: float
     cut: float
     standing: Standing
@@ -96,7 +95,6 @@ class _Rounds:
             first_predicted,
             {source.name: share for source, share in zip(self.sources, shares, strict=True)},
             fit.doubt,
-            fit.overlap,
             fit.lured,
             fit.standing,
         )
@@ -122,7 +120,7 @@ class _Rounds:
         logits = calibration.logits(rows, scores)
         noise = fit_noise(rows, logits, plain, sharpness_for(rows, logits, doubt), lured, cut)
         standing = first.standing if first else measure_standing(rows, noise.prior(rows, logits))
-        return _Fit(calibration, noise, doubt, overlap, lured, cut, standing)
+        return _Fit(calibration, noise, doubt, lured, cut, standing)
 
     def _next_targets(self, posterior: np.ndarray, first: _Fit) -> sparse.csr_array:
         """Return the posterior, with the classes evened out as far as lures explain their sizes.

@@ -11,7 +11,7 @@ import torch
 
 from labelfix.errors import InputError
 from labelfix.evidence.folds import assign_folds
-from labelfix.evidence.given import GivenScores
+from labelfix.evidence.given import LEAST_PROBABILITY, GivenScores
 from labelfix.evidence.labels import Labels
 from labelfix.issues.judging import judge
 from labelfix.issues.study import Study
@@ -35,8 +35,6 @@ from labelfix.steps.judging import finish, study
 from labelfix.steps.training import Session, training, training_summary
 from labelfix.training.loop import Evaluate
 from labelfix.training.plan import Plan
-
-LEAST_PROBABILITY = 1e-6
 
 
 @step(TrainDldSettings)

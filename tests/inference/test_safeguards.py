@@ -108,7 +108,7 @@ def changed(doubt, dissent, lured):
     posterior = rows.own.astype(float)
     posterior[:, 0] = 0.1, 0.9
     prior = np.where(posterior > 0.5, 1 - doubt, doubt)
-    facts = (np.ones(8), np.full((2, 8), dissent), labels.given, {}, doubt, doubt, lured, standing)
+    facts = (np.ones(8), np.full((2, 8), dissent), labels.given, {}, doubt, lured, standing)
     belief = Belief(rows, prior, posterior, *facts)
     return decide(labels, belief, np.zeros(8), labels.decided).verdicts[0] == "relabel"
 
