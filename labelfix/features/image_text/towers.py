@@ -64,12 +64,18 @@ def _tokenizer(files: ModelFiles) -> Callable[[list[str]], torch.Tensor]:
         return open_clip.get_tokenizer(f"local-dir:{files.file(CONFIG).parent}")
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(files.file("tokenizer.json")))
-    pad = json.loads(files.file("tokenizer_config.json").read_bytes())["pad_token"]
-    pad = pad if isinstance(pad, str) else pad["content"]
     length = text.get("context_length", open_clip.tokenizer.DEFAULT_CONTEXT_LENGTH)
-    tokenizer.enable_truncation(length)
-    tokenizer.enable_padding(length=length, pad_id=tokenizer.token_to_id(pad), pad_token=pad)
+    # tokenizers 1.0 changed its methods, and transformers needs an earlier one. Both read this.
+    cut = {"max_length": length, "direction": "Right", "strategy": "LongestFirst", "stride": 0}
+    described = json.loads(files.file("tokenizer.json").read_bytes())
+    tokenizer: Any = Tokenizer.from_str(
+        json.dumps(described | {"truncation": cut, "padding": None})
+    )
+    tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+    pad = json.loads(files.file("tokenizer_config.json").read_bytes())["pad_token"]
+    padding = [tokenizer.token_to_id(pad if isinstance(pad, str) else pad["content"])] * length
     cleaning = text.get("tokenizer_kwargs", {}).get("clean", "whitespace")
     clean = open_clip.tokenizer.get_clean_fn(cleaning)
-    return lambda texts: torch.tensor([tokenizer.encode(clean(one)).ids for one in texts])
+    return lambda texts: torch.tensor(
+        [[*tokenizer.encode(clean(one)).ids, *padding][:length] for one in texts]
+    )
