@@ -3,7 +3,7 @@
 _labelfix() {
     local current=${COMP_WORDS[COMP_CWORD]} words=
     case "$COMP_CWORD ${COMP_WORDS[1]} ${COMP_WORDS[COMP_CWORD - 1]} $current" in
-        '1 '*) words='clean report apply undo check train-dulc precorrect train-dld predict extract-features inject-noise --version --help' ;;
+        '1 '*) words='clean review report apply undo check train-dulc precorrect train-dld predict extract-features inject-noise --version --help' ;;
         *' clean --effort '*) words='fast auto thorough' ;;
         *' clean --runtime '*) words='auto int8 half float32' ;;
         *' clean --device '*) words='auto cpu cuda mps' ;;
@@ -36,8 +36,9 @@ _labelfix() {
         *' inject-noise --runtime '*) words='auto int8 half float32' ;;
         *' inject-noise --device '*) words='auto cpu cuda mps' ;;
         *' clean '*' -'*) words='--class-names --probabilities --effort --second-model --out --features --decisions --group-column --group-regex --seed --backbone --weights --image-size --runtime --device --root --path-column --label-column --config --json --help' ;;
+        *' review '*' -'*) words='--port --browser --no-browser --config --json --help' ;;
         *' report '*' -'*) words='--truth --top --html --skip --config --json --help' ;;
-        *' apply '*' -'*) words='--to --in-place --decisions --dry-run --only-decided --min-confidence --drop --link --config --json --help' ;;
+        *' apply '*' -'*) words='--to --in-place --decisions --dry-run --only-decided --min-confidence --drop --rename --link --config --json --help' ;;
         *' undo '*' -'*) words='--dry-run --config --json --help' ;;
         *' check '*' -'*) words='--max-error-rate --max-class-error-rate --fail-on --max-unreadable --baseline --write-baseline --junit --markdown --class-names --probabilities --effort --second-model --out --features --decisions --group-column --group-regex --seed --backbone --weights --image-size --runtime --device --root --path-column --label-column --config --json --help' ;;
         *' train-dulc '*' -'*) words='--from-scratch --width --backbone-rate --policy --flip --no-flip --feature-dropout --folds --warmup-epochs --confidence-penalty --temperature --decay-epochs --decay-start --decay-centre --mixup --contrastive-weight --strong-augmentation --no-strong-augmentation --sharpening --no-sharpening --jsd --no-jsd --jsd-normalization --no-jsd-normalization --linear-decay --no-linear-decay --cross-entropy --test --test-features --epochs --batch-size --learning-rate --ramp-epochs --optimizer --weight-decay --average-decay --precision --compile --no-compile --resume --out --features --decisions --group-column --group-regex --seed --backbone --weights --image-size --runtime --device --root --path-column --label-column --config --json --help' ;;

@@ -7,6 +7,7 @@ from labelfix.errors import InputError
 
 if TYPE_CHECKING:
     from labelfix.issues.find import find_issues
+    from labelfix.review.review import Review
     from labelfix.steps.apply import apply
     from labelfix.steps.check import check
     from labelfix.steps.clean import clean
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
+    "Review",
     "apply",
     "check",
     "clean",
@@ -35,11 +37,12 @@ __all__ = [
     "train_dulc",
     "undo",
 ]
+_ELSEWHERE = {"Review": "review.review", "find_issues": "issues.find"}
 
 
 def __getattr__(name: str) -> Any:
     """Import a step on first use, so that a command pays only for its own libraries."""
     if name in __all__:
-        module = "issues.find" if name == "find_issues" else f"steps.{name}"
+        module = _ELSEWHERE.get(name, f"steps.{name}")
         return getattr(import_module(f"labelfix.{module}"), name)
     raise AttributeError(f"module 'labelfix' has no attribute {name!r}")

@@ -8,7 +8,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "labelfix"
 LAYERS = [
     "settings", "data", "noise", "features", "training", "evidence", "inference", "issues",
-    "methods", "runs", "rendering", "applying", "gate", "steps", "cli",
+    "methods", "runs", "rendering", "applying", "gate", "review", "steps", "cli",
 ]  # fmt: skip
 
 

@@ -28,9 +28,7 @@ def choose_labels(rows: Rows, decisions: Decisions, settings: ApplySettings) -> 
     for row, suggested in enumerate(rows["suggested_label"]):
         if row in decisions.labels or row in decisions.dropped:
             wishes[row] = Wish(decisions.labels.get(row), PERSON, "decided")
-        elif decision := rows["decision"][row]:
-            wishes[row] = Wish(None if decision == "drop" else suggested, PERSON, "decided")
-        elif _is_accepted(rows, row, settings):
+        elif not rows["decision"][row] and _is_accepted(rows, row, settings):
             reason = f"{float(rows['confidence'][row]):.1%} sure"
             wishes[row] = Wish(suggested, LABELFIX, reason)
     return {row: wish for row, wish in wishes.items() if wish.label != ""}

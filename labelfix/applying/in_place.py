@@ -16,6 +16,7 @@ from labelfix.applying.placing import free_name
 from labelfix.applying.planning import Plan
 from labelfix.atomic import replacing
 from labelfix.data.hashing import hash_file
+from labelfix.data.names import as_label
 from labelfix.data.walking import CHANGES
 from labelfix.errors import InputError
 from labelfix.progress import progress
@@ -32,6 +33,8 @@ class Intent:
     tables: list[bytes]
     """The new content for each of the journal's rewrites."""
     changes: list[Change]
+    vacated: list[Path]
+    """The folders of renamed classes, innermost first. Data loaders refuse an empty class."""
 
 
 @dataclass
@@ -73,7 +76,12 @@ def prepare(plan: Plan, folder: Path) -> Intent:
     )
     files = [listing.files[row] for row in plan.wishes]
     changes = plan.changes([places.get(file, file) for file in files])
-    return Intent(journal, [content for _, content in edited], changes)
+    folders = listing.tree.folders if listing.tree and not listing.tables else []
+    vacated = [
+        parts for parts in folders if not plan.renames.keys().isdisjoint(map(as_label, parts))
+    ]
+    vacated_folders = [source.joinpath(*parts) for parts in reversed(vacated)]
+    return Intent(journal, [content for _, content in edited], changes, vacated_folders)
 
 
 def carry_out(intent: Intent) -> None:
@@ -93,6 +101,9 @@ def carry_out(intent: Intent) -> None:
             for move in journal.moves:
                 _move(base / move.old, base / move.new)
                 advance(1)
+        for vacated in intent.vacated:
+            with suppress(OSError):  # one that still holds a file stays
+                vacated.rmdir()
         (journal.folder / DONE).touch()
     except OSError as error:
         take_back(journal)

@@ -1,6 +1,7 @@
 """Where a relabelled file goes among class folders."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 
@@ -43,7 +44,7 @@ def new_places(
         if label:
             spellings[split, label] = spellings["", label] = path.split("/")[depth]
     # Compared without case, and never reused, so that no file system can make two names one.
-    taken = set(map(folded, listing.files))
+    taken = Counter(map(folded, listing.files))
     staying = (file for row, file in enumerate(listing.files) if labels.get(row, "") is not None)
     is_target = link_targets(staying if in_place else ())
 
@@ -61,14 +62,18 @@ def new_places(
             parts = listing.paths[row].split("/")
             folder = spellings.get((split, new)) or spellings.get(("", new)) or _folder_name(new)
             below = parts[depth + 1 :] or parts[-1:]
-            place = free_name(
-                os.path.join(listing.root, *parts[:depth], folder, *below),
-                lambda name: folded(name) in taken or os.path.lexists(name),
-            )
+            place = os.path.join(listing.root, *parts[:depth], folder, *below)
+            if folded(place) == folded(file) and in_place and _same_file(file, place):
+                refused[row] = "this disk ignores case; rename the class to another name first"
+                continue
+            if folded(place) != folded(file) or taken[folded(place)] > 1:
+                place = free_name(
+                    place, lambda name: folded(name) in taken or os.path.lexists(name)
+                )
             if in_place and _would_break(file, place):
                 refused[row] = "a relative link that would break; use --to"
             else:
-                taken.add(folded(place))
+                taken[folded(place)] += 1
                 moves[file] = place
     return moves, refused
 
@@ -79,10 +84,12 @@ def _folder_name(label: str) -> str:
     except UnicodeEncodeError as error:
         raise InputError(f"This locale cannot spell {some([label])}. Set PYTHONUTF8=1.") from error
     if too_long or is_passed_over(label) or set(label) & set(_SEPARATORS):
-        raise InputError(
-            f"The class {some([label])} cannot be a folder's name. Rename it in the decisions file."
-        )
+        raise InputError(f"The class {some([label])} cannot be a folder's name. Give it another.")
     return label
+
+
+def _same_file(file: str, place: str) -> bool:
+    return os.path.exists(place) and os.path.samefile(file, place)
 
 
 def _would_break(file: str, place: str) -> bool:

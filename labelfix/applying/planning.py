@@ -2,20 +2,24 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from labelfix.applying.choosing import Wish, choose_drops, choose_labels
+from labelfix.applying.choosing import PERSON, Wish, choose_drops, choose_labels
 from labelfix.applying.placing import link_targets, new_places
 from labelfix.applying.present import Present, dataset_of, read_present
+from labelfix.applying.renaming import choose_renames
 from labelfix.data.walking import Tree
 from labelfix.errors import InputError
 from labelfix.issues.decisions import Decision
 from labelfix.runs.changes import Change, earlier_drops
-from labelfix.runs.decisions import match_decisions
+from labelfix.runs.decisions import occurrences
 from labelfix.runs.journal import read_journals
+from labelfix.runs.matching import given_decisions, log_of, match_decisions
 from labelfix.runs.run import Run
 from labelfix.settings.apply import ApplySettings
+
+RENAMED = "class renamed"
 
 
 @dataclass
@@ -25,6 +29,7 @@ class Plan:
     present: Present
     unmatched: list[Decision]
     earlier_drops: list[Change]
+    renames: dict[str, str]
     wishes: dict[int, Wish] = field(default_factory=dict)
     moves: dict[str, str | None] = field(default_factory=dict)
     """Where each file goes within a dataset that is a folder. None takes it out."""
@@ -58,26 +63,33 @@ def make_plan(run: Run, settings: ApplySettings) -> Plan:
             f"An apply or undo on {source} is under way or was interrupted. Run labelfix undo, "
             "or the apply --in-place again."
         )
-    files = [Path(file) for file in settings.decisions]
-    decisions = match_decisions(files, rows["path"], rows["sha256"], run.files, source)
+    decisions = given_decisions(run)
+    as_run, known = dict(decisions.latest), set(decisions.unmatched)
+    match_decisions([*map(Path, settings.decisions), *log_of(run.folder)], run.dataset, decisions)
+    fresh = {row for row in decisions.labels if decisions.latest[row] is not as_run.get(row)}
     wishes = choose_labels(rows, decisions, settings)
 
     earlier = earlier_drops(source)
     drops = {(change.old_path, change.sha256) for change in earlier}
     named = zip(rows["path"], rows["sha256"], strict=True)
     dropped = {row for row, key in enumerate(named) if key in drops}
-    unwanted = dropped | {row for row, wish in wishes.items() if wish.label is None}
+    # Of two rows that list one path, the list of changes cannot say which was dropped.
+    unwanted = (dropped - occurrences(rows["path"]).keys()) | decisions.dropped
     present = read_present(run, unwanted)
     listing = present.listing
-    plan = Plan(present, decisions.unmatched, earlier)
+    unmatched = [d for d in decisions.unmatched if settings.decisions or d not in known]
+    plan = Plan(present, unmatched, earlier, choose_renames(run, settings.rename))
 
     wishes |= choose_drops(rows, wishes, present.rows, settings.drop)
     plan.awaiting_review = sum(
         verdict == "review" and row not in wishes for row, verdict in enumerate(rows["verdict"])
     )
-    for row, wish in sorted(wishes.items()):
-        now = present.rows.get(row)
-        given = rows["given_label"][row]
+    for row in present.rows:
+        if row not in wishes and rows["given_label"][row] in plan.renames:
+            wishes[row] = Wish(rows["given_label"][row], PERSON, RENAMED)
+    for row, chosen in sorted(wishes.items()):
+        now, given = present.rows.get(row), rows["given_label"][row]
+        wish = replace(chosen, label=chosen.label and plan.renames.get(chosen.label, chosen.label))
         if now is None and row in dropped:
             if wish.label is None:
                 plan.already_done += 1
@@ -90,12 +102,17 @@ def make_plan(run: Run, settings: ApplySettings) -> Plan:
         elif listing.labels[now] == wish.label:
             plan.already_done += wish.label != given
             continue
-        elif wish.label and row not in decisions.labels and listing.labels[now] != given:
+        elif wish.label and row not in fresh and listing.labels[now] not in (given, chosen.label):
             why = "relabelled since the run"
         else:
             plan.wishes[now] = wish
             continue
         plan.left_alone.append((rows["path"][row], why))
+
+    ended = plan.renames.keys() - plan.renames.values()
+    for now, label in enumerate(listing.labels):  # rows that the run did not see go along
+        if label in ended:
+            plan.wishes.setdefault(now, Wish(plan.renames[label], PERSON, RENAMED))
 
     if listing.tables and listing.tree:
         _set_aside(plan, listing.tree, settings.in_place)

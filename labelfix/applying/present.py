@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict, deque
-from collections.abc import Container, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -33,7 +33,7 @@ def dataset_of(run: Run) -> Path:
 def read_present(run: Run, unwanted: Container[int]) -> Present:
     """`unwanted` holds the rows that have been or will be dropped.
 
-    Where a moved file could be either of two copies, it is taken for the one that is to stay.
+    Where a row could be either of two copies, it is taken for the one that is to stay.
     """
     source = dataset_of(run)
     settings, seen = run.settings, {run.folder}
@@ -48,12 +48,18 @@ def read_present(run: Run, unwanted: Container[int]) -> Present:
     then = run.files, run.rows["sha256"], run.rows["given_label"]
     now = list(map(os.path.normpath, listing.files)), hashes, listing.labels
     rows: dict[int, int] = {}
-    _pair(rows, list(zip(*then, strict=True)), list(zip(*now, strict=True)))
-    _pair(rows, list(zip(*then[:2], strict=True)), list(zip(*now[:2], strict=True)))
+    keys: list[Callable[[str, str, str], Hashable]] = [
+        lambda file, digest, label: (file, digest, label),
+        lambda file, digest, label: (file, digest),
+    ]
+    stages = [(passed, key) for key in keys for passed in (unwanted, ())]
     if not listing.tables:  # only in class folders does a new label move a file
-        for passed, key in product([unwanted, ()], [_name_and_hash, lambda file, digest: digest]):
-            keys = ["" if row in passed else k for row, k in enumerate(map(key, *then[:2]))]
-            _pair(rows, keys, list(map(key, *now[:2])))
+        keys = [lambda file, digest, _: _name_and_hash(file, digest), lambda _, digest, __: digest]
+        stages += product([unwanted, ()], keys)
+    for passed, key in stages:
+        if len(rows) < len(run.files):
+            wanted = ["" if row in passed else k for row, k in enumerate(map(key, *then))]
+            _pair(rows, wanted, list(map(key, *now)))
     return Present(source, listing, hashes, rows)
 
 
@@ -63,8 +69,6 @@ def _name_and_hash(file: str, digest: str) -> str:
 
 def _pair(rows: dict[int, int], then: Sequence[Hashable], now: Sequence[Hashable]) -> None:
     """Add to `rows` the pairs with equal keys among the rows that have no partner yet."""
-    if len(rows) == len(then):
-        return
     taken = set(rows.values())
     waiting: dict[Hashable, deque[int]] = defaultdict(deque)
     for row, key in enumerate(then):

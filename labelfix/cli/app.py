@@ -14,7 +14,7 @@ from labelfix.errors import InputError
 from labelfix.progress import printable
 
 COMMANDS = (
-    "clean", "report", "apply", "undo", "check",
+    "clean", "review", "report", "apply", "undo", "check",
     "train_dulc", "precorrect", "train_dld", "predict", "extract_features", "inject_noise",
 )  # fmt: skip
 OUR_FAULT, BAD_INPUT, INTERRUPTED = 1, 2, 130

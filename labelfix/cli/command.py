@@ -6,12 +6,12 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import typer
 
-import labelfix
 from labelfix.settings.fields import flag, shape
 
 _METAVARS = {Path: "PATH", str: "TEXT", int: "N", float: "NUMBER"}
@@ -31,7 +31,8 @@ class Command:
         def run(context: typer.Context, as_json: bool, **values: Any) -> None:
             sources = {name: context.get_parameter_source(name) for name in values}
             typed = {n: values[n] for n, s in sources.items() if s and s.name == "COMMANDLINE"}
-            result = getattr(labelfix, self.name.replace("-", "_"))(**typed)
+            step = self.name.replace("-", "_")
+            result = getattr(import_module(f"labelfix.steps.{step}"), step)(**typed)
             try:
                 if as_json:
                     print(json.dumps(result.summary, allow_nan=False))

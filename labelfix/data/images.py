@@ -14,6 +14,8 @@ from labelfix.data.limits import MAX_PIXELS
 
 DECODER = f"labelfix 2, Pillow {PIL.__version__}"
 """All that shapes the pixels, for cache keys. Raise the number when `open_image` changes them."""
+FULL_PIXELS = "full pixels"
+"""The key in an opened image's `info` of its number of pixels, however small it was decoded."""
 
 EXTENSIONS = frozenset(
     {"jpg", "jpeg", "jpe", "jfif", "mpo", "png", "apng", "gif", "webp", "avif", "bmp", "dib"}
@@ -62,14 +64,26 @@ def open_image(file: str, side: int | None = None) -> Image.Image:
         with open(file, "rb") as stream, Image.open(stream, formats=_formats()) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
+            pixels = image.width * image.height
             if side:
                 image.draft(None, (side, side))
             image.load()
             with suppress(Exception):  # damaged metadata is no reason to lose the picture
                 ImageOps.exif_transpose(image, in_place=True)
-            return _as_rgb(image)
+            shown = _as_rgb(image)
+            shown.info[FULL_PIXELS] = pixels
+            return shown
     except Exception as error:  # decoders fail on damaged bytes with errors of every type
         raise UnreadableImage(_reason(file, error)) from error
+
+
+def describe_size(file: str) -> str:
+    """Return such as "640 × 480, 52 kB" from the file's header, or nothing."""
+    try:
+        with Image.open(file, formats=_formats()) as image:
+            return f"{image.width} × {image.height}, {max(os.path.getsize(file) / 1000, 1):,.0f} kB"
+    except Exception:
+        return ""
 
 
 @functools.cache

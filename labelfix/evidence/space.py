@@ -7,10 +7,11 @@ import numpy as np
 from scipy import linalg, sparse
 
 from labelfix import tuning
-from labelfix.evidence.labels import Labels
+from labelfix.evidence.labels import Labels, sample
 from labelfix.features.neighbours import Neighbours, nearest, unit
 
 NEIGHBOURS = 50
+EMBEDDING_DIMENSIONS, EMBEDDING_ROWS = 128, 4000
 LAYOUT_RIDGE = 10.0
 ROUNDING = 1e-4
 """Sums in float32 can leave a Gram matrix of low rank this far short of positive, relatively."""
@@ -34,6 +35,20 @@ class FeatureSpace:
     def directions(self) -> np.ndarray:
         """(rows, dimensions): the features, centred and of length one."""
         return unit(self.vectors - self.centre)
+
+    @cached_property
+    def embedding(self) -> np.ndarray:
+        """(rows, at most 128): the leading principal components, of length one.
+
+        They come from a randomised range finder (Halko, Martinsson and Tropp 2011).
+        """
+        some = self.directions[sample(self.labels.trainable, EMBEDDING_ROWS, 0)]
+        shape = (some.shape[1], min(EMBEDDING_DIMENSIONS, *some.shape))
+        basis = np.random.default_rng(0).standard_normal(shape, np.float32)
+        for _ in range(3):
+            basis = np.linalg.qr(some.T @ (some @ basis))[0]
+        basis = basis @ np.linalg.svd(some @ basis, full_matrices=False)[2].T
+        return unit(self.directions @ basis)
 
     @cached_property
     def neighbours(self) -> Neighbours:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from labelfix.data.dataset import Dataset
+from labelfix.data.grouping import first_with_key, merge_groups
 from labelfix.features.neighbours import nearest, unit
 from labelfix.issues.memory import Memory
 
@@ -19,26 +20,6 @@ LEAST_CONTRAST = 2.0
 PAIRS_PER_CHUNK = 8192
 
 
-def first_of(*links: np.ndarray) -> np.ndarray:
-    """Merge (rows,) arrays that each point a row at another. Return each group's first row."""
-    rows = np.arange(len(links[0]))
-    first = rows.copy()
-    while True:
-        before = first.copy()
-        for link in links:
-            np.minimum.at(first, link, first)
-            first = np.minimum(first, first[link])
-        first = first[first]
-        if (first == before).all():
-            return first
-
-
-def same_text(keys: Sequence[str]) -> np.ndarray:
-    """Point each row at the first with the same key. An empty key matches nothing."""
-    seen: dict[str, int] = {}
-    return np.array([seen.setdefault(key, row) if key else row for row, key in enumerate(keys)])
-
-
 def remembered_copies(dataset: Dataset, thumbnails: np.ndarray | None, device: str) -> np.ndarray:
     """As find_copies, which need not search again while the images stay the same."""
     memory = Memory("copies", dataset, dataset.hashes, thumbnails, device)
@@ -51,7 +32,7 @@ def remembered_copies(dataset: Dataset, thumbnails: np.ndarray | None, device: s
 
 def find_copies(hashes: Sequence[str], thumbnails: np.ndarray | None, device: str) -> np.ndarray:
     """Return each row's first copy: the same bytes, or the same picture resized or saved again."""
-    exact = same_text(hashes)
+    exact = first_with_key(hashes)
     if thumbnails is None:
         return exact
     rows = np.arange(len(exact))
@@ -72,7 +53,7 @@ def find_copies(hashes: Sequence[str], thumbnails: np.ndarray | None, device: st
             )
             link[same] = others[same]
         links.append(link)
-    return first_of(*links)
+    return merge_groups(*links)
 
 
 def _same_picture(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -91,12 +72,3 @@ def _same_picture(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         & (correlation(left, right) >= LEAST_CORRELATION)
         & (correlation(detail(left), detail(right)) >= LEAST_DETAIL_CORRELATION)
     )
-
-
-def disagree(first: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Mark the rows whose group holds two different values. -1 is no value."""
-    known = values >= 0
-    low, high = np.full(len(first), np.iinfo(int).max), np.full(len(first), -1)
-    np.minimum.at(low, first[known], values[known])
-    np.maximum.at(high, first[known], values[known])
-    return (low < high)[first]

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from labelfix.data.dataset import Dataset
+from labelfix.data.grouping import first_with_key, merge_groups
 from labelfix.errors import InputError
 from labelfix.evidence.labels import Labels
 from labelfix.evidence.probe import Probe
@@ -14,7 +15,7 @@ from labelfix.evidence.space import FeatureSpace
 from labelfix.features.devices import device_name
 from labelfix.features.extraction import thumbnails
 from labelfix.features.vectors import Features
-from labelfix.issues.copies import first_of, remembered_copies, same_text
+from labelfix.issues.copies import remembered_copies
 from labelfix.issues.decisions import Decisions
 from labelfix.issues.quality import find_blanks
 from labelfix.settings.common import BackboneSettings
@@ -73,7 +74,7 @@ def prepare_study(
     given[list(decisions.labels)] = [index[label] for label in decisions.labels.values()]
     given[list(decisions.dropped)] = -1
     rows, device = np.arange(len(dataset)), device_name(settings.device)
-    copies = first_of(remembered_copies(dataset, small, device), same_text(dataset.files))
+    copies = merge_groups(remembered_copies(dataset, small, device), first_with_key(dataset.files))
     labels = Labels(
         classes,
         original,
@@ -81,7 +82,7 @@ def prepare_study(
         readable=~np.isin(rows, list(unreadable)),
         held_out=np.array(dataset.held_out),
         decided=np.isin(rows, [*decisions.labels, *decisions.dropped]),
-        families=first_of(copies, same_text(dataset.groups)),
+        families=merge_groups(copies, first_with_key(dataset.groups)),
     )
     if len(np.unique(given[labels.trainable])) < 2:
         raise InputError(

@@ -26,6 +26,8 @@ def print_applied(summary: Mapping[str, Any]) -> None:
         print_line(
             "A person chose {person:,}, and labelfix {labelfix:,}.".format(**summary["chosen_by"])
         )
+    for old, new in summary["renamed"].items():
+        print_line(f'The class "{old}" becomes "{new}".')
     if summary["already_done"]:
         print_line(f"Made by an earlier apply: {counted(summary['already_done'], 'change')}.")
     if summary["awaiting_review"]:

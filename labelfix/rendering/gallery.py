@@ -1,19 +1,18 @@
-"""The rows and pictures that the review page carries, within its size limit."""
+"""The cards and pictures that report.html carries, within its size limit."""
 
 import base64
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jinja2.utils import htmlsafe_json_dumps
-
 from labelfix.data.pictures import FULL_SIDE
 from labelfix.progress import progress
-from labelfix.rendering.suspects import DOUBTED, in_page_order, offered_label
+from labelfix.rendering.cards import SIMILAR_SHOWN, Cards, as_json, decision_records
+from labelfix.rendering.suspects import in_page_order
 from labelfix.rendering.thumbnails import thumbnails
+from labelfix.runs.matching import run_decisions
 from labelfix.runs.run import Run
 
 MOST_BYTES = 14_000_000
@@ -22,8 +21,9 @@ LEAST_BYTES = 2_000_000
 """Left for suspects, however many earlier decisions the page must carry."""
 MOST_SUSPECTS = 2_000
 """A long sitting. Each further suspect costs up to seven thumbnails on the way to the answer."""
+MOST_DECIDED = 500
+"""Earlier decisions past these have no picture."""
 SIMILAR_SIDE = 96
-SIMILAR_SHOWN = 6
 BATCH = 100
 
 
@@ -36,97 +36,70 @@ class Gallery:
 
 
 def build_gallery(run: Run, suspects: list[int], skip: int = 0) -> Gallery:
-    """Carry as many `suspects` as fit, in order, with their similar images.
+    """Carry as many `suspects` as fit, in order, then their copies and the rows already decided.
 
     `skip` is the number that earlier pages hold.
     """
+    deck, decisions = Cards(run), run_decisions(run)
     wanted = in_page_order(run.rows, suspects)[skip : skip + MOST_SUSPECTS]
     content: dict[str, Any] = {
-        "key": _storage_key(run),
-        "classes": run.summary["classes"],
-        "words": run.summary.get("class_names", {}),
-        "earlier": _earlier_decisions(run),
-        "suspects": [],
-        "others": {},
-        "pictures": {},
+        **deck.content(),
+        "keys": _storage_keys(run),
+        "earlier": decision_records(run, decisions),
+        **{name: {} for name in ("cards", "others", "typical", "pictures")},
     }
-    room = max(MOST_BYTES - len(_dump(content)), LEAST_BYTES)
-    with progress("Drawing the report", len(wanted), "suspects") as advance:
-        for suspect, others, pictures in _entries(run, wanted):
-            others = {row: v for row, v in others.items() if row not in content["others"]}
-            pictures = {row: v for row, v in pictures.items() if row not in content["pictures"]}
-            room -= len(_dump([suspect, others, pictures]))
+    advice = deck.advice_context()
+    content["typical"] |= dict(advice["typical"])
+    content["pictures"] |= _draw(run, advice["rows"], SIMILAR_SIDE)
+    room = max(MOST_BYTES - len(as_json(content)), LEAST_BYTES)
+    decided = [] if skip else sorted(decisions.latest)[:MOST_DECIDED]
+    carried = []
+    with progress("Drawing the report", len(wanted) + len(decided), "images") as advance:
+        for row, entry in _entries(deck, list(dict.fromkeys([*wanted, *decided]))):
+            new = {
+                name: {key: value for key, value in part.items() if content[name].get(key) != value}
+                for name, part in entry.items()
+            }
+            room -= len(as_json(list(new.values()))) + len(str(row))
             if room < 0:
                 break
-            content["suspects"].append(suspect)
-            content["others"] |= others
-            content["pictures"] |= pictures
+            for name, part in new.items():
+                content[name] |= part
+            carried.append(row)
             advance(1)
-    rank = {row: place for place, row in enumerate(suspects)}
-    content["suspects"].sort(key=lambda suspect: rank[suspect["row"]])
-    return Gallery(len(content["suspects"]), bool(content["pictures"]), _dump(content))
+    shown = set(carried[: len(wanted)])
+    content["suspects"] = [row for row in suspects if row in shown]
+    content["grouped"] = [row for row in deck.grouped.tolist() if row in content["cards"]]
+    content["typical"] = list(content["typical"].items())
+    return Gallery(len(shown), bool(content["pictures"]), as_json(content))
 
 
-def confusion_counts(run: Run) -> Counter[tuple[str, str]]:
-    """Count the doubted rows of each (given, suggested) pair."""
-    rows = run.rows
-    doubted = (row for row, verdict in enumerate(rows["verdict"]) if verdict in DOUBTED)
-    pairs = ((rows["given_label"][row], offered_label(rows, row)) for row in doubted)
-    return Counter(pair for pair in pairs if pair[1])
+def _entries(deck: Cards, rows: list[int]) -> Iterator[tuple[int, dict[str, dict]]]:
+    """Yield each row with the cards of it and its copies, and all that they show."""
+    run, large, cards = deck.run, set(rows), dict[int, dict]()
 
+    def card(row: int) -> dict[str, Any]:
+        if row not in cards:
+            made = run.decision(row, "")
+            link = Path(run.files[row]).as_uri() if made.sha256 else ""
+            extra = {"sha256": made.sha256, "occurrence": made.occurrence, "link": link}
+            cards[row] = deck.card(row) | extra
+        return cards[row]
 
-def _entries(run: Run, wanted: list[int]) -> Iterator[tuple[dict, dict, dict]]:
-    """Yield each suspect, what is said of the rows shown beside it, and all their pictures."""
-    rows, large = run.rows, set(wanted)
-    copies = _copies(run)
-    for start in range(0, len(wanted), BATCH):
-        batch = [_suspect(run, row, copies.get(row, [])) for row in wanted[start : start + BATCH]]
-        beside = [[*suspect["copies"], *suspect["similar"]] for suspect in batch]
-        needed = {suspect["row"] for suspect in batch}.union(*beside)
+    for start in range(0, len(rows), BATCH):
+        entries = {}
+        for row in rows[start : start + BATCH]:
+            group = [card(row), *map(card, card(row)["copies"])]
+            large.update(member["row"] for member in group[: SIMILAR_SHOWN + 1])
+            context = deck.context(group)
+            typical = dict(context["typical"])
+            beside = {*context["others"], *(r for some in typical.values() for r in some)}
+            entry = {"cards": {c["row"]: c for c in group}, "others": context["others"]}
+            entries[row] = entry | {"typical": typical}, [row, *sorted(beside)]
+        needed = {row for _, shown in entries.values() for row in shown}
         drawn = _draw(run, needed & large, FULL_SIDE) | _draw(run, needed - large, SIMILAR_SIDE)
-        for suspect, near in zip(batch, beside, strict=True):
-            others = {r: [rows[name][r] for name in ("path", "given_label", "split")] for r in near}
-            yield suspect, others, {r: drawn[r] for r in [suspect["row"], *near] if r in drawn}
-
-
-def _suspect(run: Run, row: int, copies: list[int]) -> dict[str, Any]:
-    cell = {name: column[row] for name, column in run.rows.items()}
-    copies = [other for other in copies[: SIMILAR_SHOWN + 1] if other != row][:SIMILAR_SHOWN]
-    offered = offered_label(run.rows, row) if _is_in_doubt(cell) else cell["suggested_label"]
-    nearest = [] if run.similar is None else run.similar[row].tolist()
-    return {
-        **{name: cell[name] for name in ("path", "verdict", "reason", "split", "sha256")},
-        "row": row,
-        "given": cell["given_label"],
-        "suggested": offered,
-        "likeliest": offered == cell["suggested_label"],
-        "error": float(cell["error_probability"]) if cell["error_probability"] else None,
-        "confidence": float(cell["confidence"]) if cell["confidence"] else None,
-        "flags": [flag for flag in [*cell["flags"].split(";"), cell.get("gate") and "new"] if flag],
-        "link": Path(run.files[row]).as_uri() if cell["sha256"] else "",
-        "copies": copies,
-        "similar": [other for other in nearest if other >= 0 and other not in copies][
-            :SIMILAR_SHOWN
-        ],
-    }
-
-
-def _is_in_doubt(cell: dict[str, str]) -> bool:
-    """A row that is shown only for being a copy needs no other class beside it."""
-    is_copy = cell["flags"] in ("duplicate", "leak", "duplicate;leak")
-    return cell["verdict"] != "keep" or not is_copy or cell.get("gate") == "doubted"
-
-
-def _copies(run: Run) -> dict[int, list[int]]:
-    """Return, for each row that has copies, all the rows that hold that image."""
-    firsts = set(run.rows["duplicate_of"]) - {""}
-    groups: dict[str, list[int]] = {}
-    for row, (path, first) in enumerate(
-        zip(run.rows["path"], run.rows["duplicate_of"], strict=True)
-    ):
-        if first or path in firsts:
-            groups.setdefault(first or path, []).append(row)
-    return {row: group for group in groups.values() for row in group}
+        for row, (entry, shown) in entries.items():
+            yield row, entry | {"pictures": {r: drawn[r] for r in shown if r in drawn}}
 
 
 def _draw(run: Run, rows: Iterable[int], side: int) -> dict[int, str]:
@@ -137,23 +110,9 @@ def _draw(run: Run, rows: Iterable[int], side: int) -> dict[int, str]:
     return {r: base64.b64encode(pictures[h]).decode() for r, h in hashes.items() if h in pictures}
 
 
-def _earlier_decisions(run: Run) -> list[list[str]]:
-    """Return path, label, action and hash: first those that matched no row, as later ones win."""
-    names = ("path", "label", "action", "sha256")
-    unmatched = [[d[name] for name in names] for d in run.summary.get("unmatched_decisions", [])]
-    columns = (run.rows[name] for name in ("path", "suggested_label", "decision", "sha256"))
-    return unmatched + [
-        [path, label if action == "label" else "", action, digest]
-        for path, label, action, digest in zip(*columns, strict=True)
-        if action
-    ]
-
-
-def _storage_key(run: Run) -> str:
-    """Name the browser's store of decisions, which runs on the very same rows share."""
+def _storage_keys(run: Run) -> dict[str, str]:
+    """Name the browser's store: by dataset and run folder, and in format 1 by the very rows."""
     columns = [run.rows[name] for name in ("path", "sha256", "given_label", "decision")]
-    return hashlib.sha256(ascii([run.summary["data"], columns]).encode()).hexdigest()[:24]
-
-
-def _dump(content: Any) -> str:
-    return htmlsafe_json_dumps(content, separators=(",", ":"))
+    data = run.summary["data"]
+    parts = {"dataset": data, "run": run.summary["run"], "format1": [data, columns]}
+    return {name: hashlib.sha256(ascii(v).encode()).hexdigest()[:24] for name, v in parts.items()}

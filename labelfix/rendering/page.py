@@ -1,6 +1,8 @@
-"""The review page: one HTML file that needs no network and no other file."""
+"""The review page: report.html, which needs no network and no other file, and the served one."""
 
-import math
+import re
+from collections.abc import Mapping
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -9,49 +11,91 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from labelfix.atomic import replacing
 from labelfix.rendering import charts, wording
-from labelfix.rendering.gallery import build_gallery, confusion_counts
+from labelfix.rendering.cards import as_json
+from labelfix.rendering.gallery import build_gallery
 from labelfix.rendering.suspects import suspect_rows
 from labelfix.runs.run import SETTINGS, Run
 
 MOST_MATRIX_CLASSES = 12
 MOST_CLASSES = 200
-SCRIPTS = ("decisions.js", "cards.js", "picker.js", "review.js")
+SHARED_SCRIPTS = ("cards", "dialogs", "grid", "filters", "export", "actions", "classes")
+_AUDIT = re.compile(rb"<!--audit-->.*?<!--/audit-->", re.DOTALL)
 
 
 def write_page(run: Run, target: Path, skip: int = 0) -> None:
     """Write the page, with the suspects that follow the first `skip`."""
-    summary, suspects = run.summary, suspect_rows(run.rows)
+    summary, suspects = run.summary, suspect_rows(run)
     gallery = build_gallery(run, suspects, skip)
     folder, seen = summary["run"], skip + gallery.shown
     more = ["report", folder, "--skip", str(seen), "--html", f"suspects-from-{seen + 1}.html"]
-    decided = ("--decisions", "decisions.csv")
-    learn = wording.command(summary["command"], "--config", str(Path(folder, SETTINGS)), *decided)
-    classes = sorted(summary["per_class"], key=lambda entry: -(entry["estimated_error_rate"] or 0))
-    data = Path(summary["data"])
-    assets = files(__package__) / "assets"
-    page = _template().render(
-        name=f"{data.parent.name}/{data.name}" if data.suffix else data.name,
-        summary=summary,
-        trust=wording.trust(summary, folder),
-        matrix=_matrix(run),
-        classes=classes[:MOST_CLASSES],
-        plots=charts.training_charts(run),
+    page = _render(
+        run,
+        folder,
+        ["--decisions", "decisions.csv"],
+        ["common", "browser", *SHARED_SCRIPTS],
+        served=False,
+        content=gallery.json,
         gallery=gallery,
         skip=skip,
         suspects=len(suspects),
         more=wording.command(*more) if seen < len(suspects) else "",
-        next_steps=[
-            wording.apply_advice(summary, folder, *decided),
-            wording.Advice("Or learn from them and look again", learn),
-        ],
-        style=(assets / "page.css").read_text(encoding="utf-8"),
-        script="\n".join((assets / name).read_text(encoding="utf-8") for name in SCRIPTS),
     )
     with replacing(target) as temporary:
-        temporary.write_text(page, encoding="utf-8", errors="backslashreplace")
+        temporary.write_bytes(page)
 
 
-def _template() -> Any:
+def served_page(run: Run, content: Mapping[str, Any]) -> bytes:
+    scripts = ["common", "server", *SHARED_SCRIPTS, "audit"]
+    return _render(run, str(run.folder), [], scripts, served=True, content=as_json(content))
+
+
+def audit_panel(summary: Mapping[str, Any]) -> str:
+    return _templates().get_template("audited.html").render(summary=summary)
+
+
+def update_audit(page: Path, summary: Mapping[str, Any]) -> None:
+    """Renew the audited rate in a written page, which may well have outlived its images."""
+    if page.exists():
+        panel = audit_panel(summary).encode()
+        with replacing(page) as temporary:
+            temporary.write_bytes(_AUDIT.sub(lambda _: panel, page.read_bytes(), count=1))
+
+
+def _render(run: Run, folder: str, options: list[str], scripts: list[str], **values: Any) -> bytes:
+    """`options` are what the next commands need to find the decisions."""
+    summary, assets = run.summary, files(__package__) / "assets"
+    again = [summary["command"], "--config", str(Path(folder, SETTINGS)), *options, "--out", folder]
+    classes = sorted(summary["per_class"], key=lambda entry: -(entry["estimated_error_rate"] or 0))
+    confused = [pair[side] for pair in summary["confusions"] for side in ("given", "suggested")]
+    chosen = [name for name in dict.fromkeys(confused + summary["classes"]) if name]
+    data = Path(summary["data"])
+    page = (
+        _templates()
+        .get_template("page.html")
+        .render(
+            name=f"{data.parent.name}/{data.name}" if data.suffix else data.name,
+            summary=summary,
+            trust=wording.trust(summary, folder),
+            matrix=[name for name in summary["classes"] if name in chosen[:MOST_MATRIX_CLASSES]],
+            classes=classes[:MOST_CLASSES],
+            plots=charts.training_charts(run),
+            review=wording.review_advice(folder),
+            next_steps=[
+                wording.apply_advice(summary, folder, *options),
+                wording.Advice("Or learn from them and look again", wording.command(*again)),
+            ],
+            style=(assets / "page.css").read_text(encoding="utf-8"),
+            script="\n".join(
+                (assets / f"{name}.js").read_text(encoding="utf-8") for name in scripts
+            ),
+            **values,
+        )
+    )
+    return page.encode(errors="backslashreplace")
+
+
+@cache
+def _templates() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__, "assets"),
         autoescape=True,
@@ -60,16 +104,5 @@ def _template() -> Any:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": wording.percent, "count": "{:,}".format}
-    return environment.get_template("page.html", globals={"wording": wording, "charts": charts})
-
-
-def _matrix(run: Run) -> dict[str, Any]:
-    """Return the most confused classes, and a (count, heat from 0 to 1) for each pair of them."""
-    counts = confusion_counts(run)
-    confused = [name for pair, _ in counts.most_common() for name in pair]
-    chosen = list(dict.fromkeys(confused + run.summary["classes"]))[:MOST_MATRIX_CLASSES]
-    most = max(counts.values(), default=0)
-    return {
-        "classes": [name for name in run.summary["classes"] if name in chosen],
-        "cells": {pair: (n, round(math.sqrt(n / most), 2)) for pair, n in counts.items()},
-    }
+    environment.globals |= {"wording": wording, "charts": charts}
+    return environment

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from labelfix.runs.run import Run
+
 DOUBTED = ("relabel", "review")
 PLACES_PER_FLAGGED = 10
 RUNNERS_UP = 48
@@ -25,18 +27,19 @@ def offered_label(rows: Rows, row: int) -> str:
     return (rows["alternative_label"][row] or suggested) if same else suggested
 
 
-def suspect_rows(rows: Rows) -> list[int]:
+def suspect_rows(run: Run) -> list[int]:
     """Return the undecided rows that deserve a look, in order.
 
-    That is: new rows that `check` doubts, doubted rows, rows with a flag, the most doubtful of
-    those that were kept, outliers, and unchecked rows.
+    That is: rows that fail a gate or that it doubts, doubted rows, rows with a flag, the most
+    doubtful of those that were kept, outliers, and unchecked rows.
     """
+    rows, failing = run.rows, run.arrays.failing
     verdicts, flags, ranked = rows["verdict"], rows["flags"], ranked_rows(rows)
     undecided = [row for row, decision in enumerate(rows["decision"]) if not decision]
     marks = rows.get("gate")
     kept = [row for row in ranked if verdicts[row] == "keep" and rows["alternative_label"][row]]
     in_order = [
-        *(row for row in ranked if marks and marks[row] == "doubted"),
+        *(row for row in ranked if failing[row] or (marks and marks[row] == "doubted")),
         *(row for row in ranked if verdicts[row] in DOUBTED),
         *(row for row in undecided if flags[row] not in ("", "outlier")),
         *kept[:RUNNERS_UP],

@@ -33,6 +33,8 @@ def print_run(run: Run, top: int = WORST_ROWS, page: Path | None = None) -> None
     rate, interval = wording.estimate(summary)
     print_line("Estimated wrong labels: ", text(rate, "bold"), f" ({interval})")
     print_line(f" {wording.BLIND_SPOT}")
+    if audited := wording.audited(summary):
+        print_line("Audited wrong labels: ", text(audited[0], "bold"), f" ({audited[1]})")
     grade = text(trust.grade, f"bold {COLOURS[trust.grade]}")
     print_line("Class separation: ", grade, f". {trust.text}")
     if sources := wording.judged_by(summary):
@@ -56,7 +58,8 @@ def print_run(run: Run, top: int = WORST_ROWS, page: Path | None = None) -> None
             print_line(f" {remark}")
 
     print_heading("Next")
-    print_line(" Look at the pictures and decide, in a browser:")
+    print_advice([wording.review_advice(folder)])
+    print_line(" Or open, or send to a colleague, the report:")
     print_line("   ", text(wording.nearby(page or run.folder / REPORT), "cyan"))
     print_advice(trust.advice)
     if summary["verdicts"]["relabel"] or any(run.rows["decision"]):

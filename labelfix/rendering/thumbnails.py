@@ -15,11 +15,16 @@ MOST_THREADS = 8
 """Each holds a decoded image, which for a large PNG is hundreds of megabytes."""
 
 
-def thumbnails(files: Mapping[str, str], side: int) -> dict[str, bytes]:
-    """Return WebP pictures at most `side` px long. Both mappings are keyed by SHA-256.
+def original(file: str, digest: str, side: int | None = None) -> Image.Image | None:
+    """Open an image, unless it is gone, unreadable or no longer that content."""
+    try:
+        return open_image(file, side) if hash_file(file) == digest else None
+    except UnreadableImage:
+        return None
 
-    A file that is gone, unreadable or no longer that content has no picture.
-    """
+
+def thumbnails(files: Mapping[str, str], side: int) -> dict[str, bytes]:
+    """Return WebP pictures at most `side` px long. Both mappings are keyed by SHA-256."""
     store = picture_store(side)
     pictures = dict(store.get(files))
     missing = [digest for digest in files if digest not in pictures]
@@ -29,12 +34,8 @@ def thumbnails(files: Mapping[str, str], side: int) -> dict[str, bytes]:
     def draw(digest: str) -> bytes | None:
         if digest in full:
             return picture(Image.open(io.BytesIO(full[digest])), side)
-        if hash_file(files[digest]) != digest:
-            return None
-        try:
-            return picture(open_image(files[digest], side), side)
-        except UnreadableImage:
-            return None
+        image = original(files[digest], digest, side)
+        return picture(image, side) if image else None
 
     with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as pool:
         drawn = zip(missing, pool.map(draw, missing), strict=True)

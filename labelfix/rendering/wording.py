@@ -67,6 +67,16 @@ def estimate(summary: Mapping[str, Any]) -> tuple[str, str]:
     return percent(summary["estimated_error_rate"]), interval
 
 
+def audited(summary: Mapping[str, Any]) -> tuple[str, str] | None:
+    """Return the audited share of wrong labels, and its interval and sample."""
+    if not (audit := summary.get("audit")):
+        return None
+    sample = counted(audit["answered"], "answer")
+    sample += f" of {audit['drawn']:,}" if audit["answered"] < audit["drawn"] else ""
+    interval = " to ".join(map(percent, audit["interval"]))
+    return percent(audit["error_rate"]), f"95% interval {interval}, from {sample}"
+
+
 def judged_by(summary: Mapping[str, Any]) -> str:
     """Name the evidence with its shares. Nothing for a run from before that was recorded."""
     looks = {"probe": "features", "vote": "features"}
@@ -130,7 +140,10 @@ def trust(summary: Mapping[str, Any], run: str) -> Trust:
 def remarks(summary: Mapping[str, Any]) -> list[str]:
     """Return the run's notes, and a sentence for each kind of file that was skipped."""
     skipped = [f"Skipped {count:,}: {why}." for why, count in summary["skipped"].items() if count]
-    return [*summary["notes"], *skipped]
+    advice = summary.get("class_advice", {})
+    merges = [f'"{a}" and "{b}" look like one class.' for a, b in advice.get("merge", [])]
+    splits = [f'"{c["name"]}" seems to hold two different things.' for c in advice.get("split", [])]
+    return [*summary["notes"], *merges, *splits, *skipped]
 
 
 def training_figures(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -141,6 +154,10 @@ def training_figures(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
         *((_TEST_FIGURES[key], percent(summary[key], 2)) for key in tested),
         *((f"Partition: {name}", f"{count:,}") for name, count in parts.items()),
     ]
+
+
+def review_advice(run: str) -> Advice:
+    return Advice("Look at the pictures and decide, in a browser", command("review", run))
 
 
 def apply_advice(summary: Mapping[str, Any], run: str, *options: str) -> Advice:

@@ -2,17 +2,21 @@
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from labelfix.data.cells import read_columns
+from labelfix.data.dataset import Dataset
+from labelfix.data.names import natural_order
 from labelfix.errors import InputError
+from labelfix.issues.decisions import Decision
+from labelfix.runs.decisions import occurrences
 from labelfix.versions import require_known
 
 if TYPE_CHECKING:
-    import numpy as np
+    from labelfix.runs.arrays import RunArrays
 
 FORMAT = 1
 SUMMARY = "summary.json"
@@ -20,9 +24,9 @@ LABELS = "labels.csv"
 SETTINGS = "settings.yaml"
 PROBABILITIES = "probabilities.npz"
 SIMILAR = "similar.npy"
+EMBEDDING = "embedding.npy"
 EPOCHS = "epochs.jsonl"
 REPORT = "report.html"
-FLAGS = ("duplicate", "conflict", "leak", "outlier", "unreadable")
 COLUMNS = (
     "path", "label", "given_label", "verdict", "suggested_label", "error_probability",
     "flags", "reason", "split", "sha256", "duplicate_of", "confidence", "decision", "file",
@@ -32,7 +36,16 @@ COLUMNS = (
 @dataclass(frozen=True)
 class Run:
     folder: Path
-    summary: dict[str, Any]
+    summary: dict[str, Any] = field(repr=False)
+    stamp: str = field(default="", repr=False)
+    """Tells this run from a later one in the same folder."""
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    @property
+    def replaced(self) -> bool:
+        return self.stamp != _stamp(self.folder)
 
     @cached_property
     def rows(self) -> dict[str, list[str]]:
@@ -59,11 +72,27 @@ class Run:
         return dict(yaml.safe_load((self.folder / SETTINGS).read_bytes()))
 
     @cached_property
-    def similar(self) -> "np.ndarray | None":
-        """(rows, k) numbers of each row's most similar rows, nearest first; -1 pads."""
-        import numpy as np
+    def dataset(self) -> Dataset:
+        """The dataset as it was when the run read it."""
+        rows, labels = self.rows, self.rows["given_label"]
+        places = Path(self.summary["data"]), Path(self.summary["root"])
+        columns = (rows["split"], rows["sha256"], rows.get("group") or [""] * len(labels))
+        return Dataset(*places, rows["path"], self.files, labels, *columns, natural_order(labels))
 
-        return np.load(self.folder / SIMILAR) if (self.folder / SIMILAR).exists() else None
+    @cached_property
+    def arrays(self) -> "RunArrays":
+        from labelfix.runs.arrays import RunArrays  # apply and undo start faster without numpy
+
+        return RunArrays(self)
+
+    def decision(self, row: int, action: str, label: str = "", time: str = "") -> Decision:
+        """Return a decision that names this row and no other."""
+        path, digest = self.rows["path"][row], self.rows["sha256"][row]
+        return Decision(path, label, action, digest, self._occurrences.get(row, ""), time)
+
+    @cached_property
+    def _occurrences(self) -> dict[int, str]:
+        return occurrences(self.rows["path"])
 
     @cached_property
     def epochs(self) -> list[dict[str, Any]]:
@@ -84,4 +113,8 @@ def read_run(folder: Path) -> Run:
         require_known(summary["format"], FORMAT, folder / SUMMARY)
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder / SUMMARY} is damaged or not labelfix's. Run again.") from error
-    return Run(folder, summary)
+    return Run(folder, summary, _stamp(folder))
+
+
+def _stamp(folder: Path) -> str:
+    return str((folder / LABELS).stat().st_mtime_ns) if (folder / LABELS).exists() else ""

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from labelfix.data.walking import LOCK_SUFFIX, MARKER, RUNS
 from labelfix.errors import InputError
 from labelfix.progress import note
+from labelfix.runs.review_log import LOG, append_step, read_steps
 from labelfix.runs.run import SUMMARY, is_run, read_run
 
 
@@ -143,8 +144,13 @@ def _finish_swap(target: Path) -> None:
         return
     summary = aside / SUMMARY
     ours = set(json.loads(summary.read_bytes())["files"]) if summary.exists() else set()
-    for file in sorted(aside.iterdir(), key=lambda file: file == summary):  # the list goes last
+    # The review comes over first, as a person may be at work, and the list of files goes last.
+    for file in sorted(aside.iterdir(), key=lambda file: (file.name != LOG, file == summary)):
         if file.name in ours or file.name == MARKER:
+            file.unlink()
+        elif file.name == LOG and (target / LOG).exists():
+            for step in read_steps(file):
+                append_step(target / LOG, step)
             file.unlink()
         else:
             names = (target / ("earlier-" * n + file.name) for n in count())

@@ -10,6 +10,7 @@ import yaml
 
 from labelfix import __version__
 from labelfix.data.cells import write_columns
+from labelfix.issues.class_structure import advise_on_classes
 from labelfix.issues.judgement import Judgement
 from labelfix.issues.study import Study
 from labelfix.issues.summary import flag_cells, summarise
@@ -37,6 +38,9 @@ def write_run(
     np.savez(folder / layout.PROBABILITIES, classes=judgement.candidates, probabilities=posterior)
     if study.features:
         np.save(folder / layout.SIMILAR, study.space.neighbours.rows[:, :MOST_SIMILAR])
+        np.save(folder / layout.EMBEDDING, np.rint(127 * study.space.embedding).astype(np.int8))
+        advice = advise_on_classes(study, judgement.verdicts == "keep")
+        summary = {**summary, "class_advice": advice}
     files = {file.name for file in folder.glob("[!.]*")} | {layout.SUMMARY, layout.REPORT}
     files -= {file.name for file in stage.checkpoints()}
     whole = {**summary, "run": str(stage.target), "files": sorted(files)}
@@ -79,6 +83,9 @@ def _rows(study: Study, judgement: Judgement) -> dict[str, list[str]]:
         "file": [file.removeprefix(prefix).replace(os.sep, "/") for file in dataset.files],
         "alternative_label": [names[index] for index in judgement.alternative.tolist()],
     }
+    if decided:
+        times = {row: decisions.latest[row].time for row in decided}
+        rows["decided_at"] = [times.get(row, "") for row in range(len(dataset))]
     return rows | ({"group": dataset.groups} if any(dataset.groups) else {})
 
 

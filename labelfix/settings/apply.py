@@ -25,6 +25,9 @@ class ApplySettings(Settings):
     drop: list[Droppable] | tuple[Droppable, ...] = option(
         (), "Rows to remove, separated by commas."
     )
+    rename: list[str] | tuple[str, ...] = option(
+        (), "OLD=NEW: rename a class, or merge it into another. Repeat it for several."
+    )
     link: bool = option(False, "With --to: make symbolic links to the images, not copies.")
 
 

@@ -127,7 +127,7 @@ def _convert(field: dataclasses.Field[Any], value: Any, where: str, base: Path) 
     if not several:
         return _convert_one(field, kind, value, where, base)
     items = value if isinstance(value, list | tuple) else [value]
-    if kind is not Path:
+    if kind not in (Path, str):
         items = [part for item in items for part in str(item).split(",")]
     return tuple(_convert_one(field, kind, item, where, base) for item in items)
 

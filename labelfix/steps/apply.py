@@ -11,6 +11,7 @@ from labelfix.applying.copying import lay_out, require_free, write_copy
 from labelfix.applying.in_place import carry_out, prepare, take_back
 from labelfix.applying.planning import Plan, make_plan
 from labelfix.applying.present import dataset_of
+from labelfix.applying.renaming import record_renames
 from labelfix.data.walking import CHANGES
 from labelfix.errors import InputError
 from labelfix.progress import note
@@ -46,6 +47,7 @@ def apply(settings: ApplySettings) -> Applied:
         copy = lay_out(plan, target)
         if not settings.dry_run:
             write_copy(copy, settings.link)
+            record_renames(run, plan.renames)
         return _result(plan, copy.changes, settings, copy.dataset, target)
 
     if source.is_file() and is_run(source.parent):
@@ -64,6 +66,7 @@ def apply(settings: ApplySettings) -> Applied:
         intent = prepare(plan, next_folder(home))
         if intent.changes:
             carry_out(intent)
+            record_renames(run, plan.renames)
     folder = intent.journal.folder if intent.changes else None
     return _result(plan, intent.changes, settings, source, folder)
 
@@ -93,6 +96,7 @@ def _result(
         "relabelled": counts["label"],
         "dropped": counts["drop"],
         "chosen_by": {who: counts[who] for who in (PERSON, LABELFIX)},
+        "renamed": plan.renames,
         "already_done": plan.already_done,
         "awaiting_review": plan.awaiting_review,
         "left_alone": [{"path": path, "reason": why} for path, why in plan.left_alone],

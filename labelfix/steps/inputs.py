@@ -9,9 +9,9 @@ from labelfix.data.reading import read_dataset
 from labelfix.errors import InputError
 from labelfix.features.extraction import extract
 from labelfix.features.vectors import Features
-from labelfix.issues.decisions import Decision, Decisions
-from labelfix.runs.decisions import match_decisions
+from labelfix.issues.decisions import Decisions
 from labelfix.runs.feature_files import read_features
+from labelfix.runs.matching import given_decisions, log_of, match_decisions
 from labelfix.runs.run import LABELS, is_run, read_run
 from labelfix.settings.common import BackboneSettings, RunSettings, TableSettings
 from labelfix.settings.fields import Location
@@ -57,22 +57,18 @@ def load_dataset(settings: RunSettings, images_required: bool = True) -> Dataset
     return replace(dataset, source=Path(run.summary["data"]), paths=run.rows["path"])
 
 
+def decision_files(settings: RunSettings) -> list[Path]:
+    """Return --decisions, then the reviews of a run given as DATA and of the one to be replaced."""
+    runs = [Path(folder) for folder in (settings.data, settings.out) if folder]
+    logs = [log.absolute() for run in runs if is_run(run) for log in log_of(run)]
+    return list(dict.fromkeys([*map(Path, settings.decisions), *logs]))
+
+
 def load_decisions(dataset: Dataset, settings: RunSettings) -> Decisions:
-    """Match --decisions to the rows, on top of those that a run given as DATA holds."""
-    files = [Path(file) for file in settings.decisions]
-    new = match_decisions(files, dataset.paths, dataset.hashes, dataset.files, dataset.source)
-    if not is_run(Path(settings.data)):
-        return new
-    run = read_run(Path(settings.data))
-    actions, labels = run.rows["decision"], run.rows["suggested_label"]
-    open_rows = [
-        r for r, a in enumerate(actions) if a and r not in new.labels and r not in new.dropped
-    ]
-    return Decisions(
-        {row: labels[row] for row in open_rows if actions[row] == "label"} | new.labels,
-        {row for row in open_rows if actions[row] == "drop"} | new.dropped,
-        [*(Decision(**old) for old in run.summary["unmatched_decisions"]), *new.unmatched],
-    )
+    """Match the decision files to the rows, on top of those that a run given as DATA holds."""
+    source = Path(settings.data)
+    earlier = given_decisions(read_run(source)) if is_run(source) else None
+    return match_decisions(decision_files(settings), dataset, earlier)
 
 
 def load_features(

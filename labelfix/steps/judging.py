@@ -1,6 +1,7 @@
 """The two ends of every method's road: study the dataset, and finish the run."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from labelfix.data.class_names import class_words
@@ -9,12 +10,14 @@ from labelfix.features.vectors import Features
 from labelfix.issues.judgement import Judgement
 from labelfix.issues.study import Study, prepare_study
 from labelfix.rendering.page import write_page
-from labelfix.runs.run import REPORT, Run
+from labelfix.review.review import Review
+from labelfix.runs.matching import log_of
+from labelfix.runs.run import REPORT, Run, read_run
 from labelfix.runs.staging import Stage
 from labelfix.runs.writing import run_summary, write_run
 from labelfix.settings.common import RunSettings
 from labelfix.settings.fields import as_saved
-from labelfix.steps.inputs import load_decisions
+from labelfix.steps.inputs import decision_files, load_decisions
 
 
 def study(
@@ -40,7 +43,11 @@ def finish(
     """Write the run and put it in place. `columns` and `summary` are the method's additions."""
     words = words or class_words(study.labels.classes, {})
     whole = {**run_summary(stage.command, study, judgement, words), **(summary or {})}
-    run = write_run(stage, study, judgement, as_saved(settings), columns or {}, whole)
-    write_page(run, stage.folder / REPORT)
+    saved = as_saved(replace(settings, decisions=tuple(decision_files(settings))))
+    write_page(
+        write_run(stage, study, judgement, saved, columns or {}, whole), stage.folder / REPORT
+    )
     stage.commit()
-    return Run(stage.target, run.summary)
+    if log_of(stage.target):  # an audit of the same labels still holds
+        Review(stage.target).publish(page=True)
+    return read_run(stage.target)

@@ -3,19 +3,25 @@ from pathlib import Path
 import pytest
 
 from labelfix import InputError
-from labelfix.runs.decisions import match_decisions
+from labelfix.data.dataset import Dataset
+from labelfix.runs.matching import match_decisions
 from tests.applying.by_hand import decide
 
 PATHS, HASHES = ["cat/a.png", "cat/b.png", "dog/a.png", "dog/c.png"], ["aa", "bb", "aa", "cc"]
 
 
+def dataset(paths=PATHS, files=()):
+    none = [""] * len(paths)
+    return Dataset(Path("data"), Path(), paths, files or none, none, none, HASHES, none, [])
+
+
 def match(tmp_path, *rows, paths=PATHS):
-    decisions = match_decisions([decide(tmp_path / "d.csv", *rows)], paths, HASHES)
+    decisions = match_decisions([decide(tmp_path / "d.csv", *rows)], dataset(paths))
     return decisions.labels, decisions.dropped
 
 
 def test_a_file_of_format_1_is_read():
-    decisions = match_decisions([Path(__file__).parent / "format-1/decisions.csv"], PATHS, HASHES)
+    decisions = match_decisions([Path(__file__).parent / "format-1/decisions.csv"], dataset())
     assert (decisions.labels, decisions.dropped) == ({1: "=fox", 3: "dog"}, {2})
     assert [decision.path for decision in decisions.unmatched] == ["bird/z.png"]
 
@@ -34,7 +40,7 @@ def test_a_file_of_format_1_is_read():
 def test_plain_forms_work(tmp_path, text):
     (tmp_path / "d.csv").write_bytes(text.encode())
     images = [str(tmp_path / "data" / path) for path in PATHS]
-    decisions = match_decisions([tmp_path / "d.csv"], PATHS, HASHES, images)
+    decisions = match_decisions([tmp_path / "d.csv"], dataset(files=images))
     assert (decisions.labels, decisions.unmatched) == ({1: "dog"}, [])
 
 
@@ -66,10 +72,10 @@ def test_later_decisions_win_even_across_a_move(tmp_path):
         ("path,label,action\na.png,cat,burn\n", 'row 2: the action is "burn"'),
         ("path,label,action\na.png,,label\n", "row 2: give a label"),
         ("path,colour\na.png,red\n", "needs the columns path and label"),
-        ("path,label,format\na.png,cat,2\n", "Upgrade labelfix"),
+        ("path,label,format\na.png,cat,3\n", "Upgrade labelfix"),
     ],
 )
 def test_a_bad_file_is_explained(tmp_path, text, message):
     (tmp_path / "d.csv").write_text(text)
     with pytest.raises(InputError, match=message):
-        match_decisions([tmp_path / "d.csv"], PATHS, HASHES)
+        match_decisions([tmp_path / "d.csv"], dataset())

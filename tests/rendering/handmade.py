@@ -9,7 +9,8 @@ from PIL import Image
 
 from labelfix.data.cells import write_columns
 from labelfix.issues.summary import VERDICTS
-from labelfix.runs.run import COLUMNS, FLAGS, read_run
+from labelfix.rendering.wording import FLAG_MEANINGS as FLAGS
+from labelfix.runs.run import COLUMNS, read_run
 
 
 def row(path, given, suggested=None, error=0.0, verdict=None, **cells):

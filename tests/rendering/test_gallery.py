@@ -38,7 +38,7 @@ def test_the_page_keeps_to_its_size_and_says_how_to_get_the_rest(tmp_path, monke
     run = write_run(tmp_path / "run", draw(rows, tmp_path / "data", side=48))
     built = gallery.build_gallery(run, list(range(40)))
     assert 35_000 < len(built.json) <= 40_000
-    assert [s["row"] for s in json.loads(built.json)["suspects"]] == list(range(built.shown))
+    assert json.loads(built.json)["suspects"] == list(range(built.shown))
     write_page(run, tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert f"holds {built.shown} of 40 suspects" in page
@@ -50,5 +50,5 @@ def test_pages_hold_each_suspect_once_and_the_first_has_room_for_a_leak(tmp_path
     rows = [row(f"{n}.png", "cat", "dog", 0.99 - n / 1000) for n in range(50)]
     run = write_run(tmp_path, [*rows, row("leak.png", "cat", flags="leak")])
     built = [gallery.build_gallery(run, list(range(51)), skip) for skip in (0, 20, 40)]
-    pages = [[s["row"] for s in json.loads(page.json)["suspects"]] for page in built]
+    pages = [json.loads(page.json)["suspects"] for page in built]
     assert pages == [[*range(19), 50], list(range(19, 39)), list(range(39, 50))]

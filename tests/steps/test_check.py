@@ -123,7 +123,7 @@ def test_out_keeps_a_run_whose_page_starts_with_the_new_suspects(tmp_path):
     result = labelfix("check", *data, "--baseline", "base.txt", "--out", "run", "--json")
     run = read_run(tmp_path / "run")
     assert (result.code, result.json) == (3, run.summary)
-    assert set(suspect_rows(run.rows)[:5]) == set(range(OLD, OLD + 5))
+    assert set(suspect_rows(run)[:5]) == set(range(OLD, OLD + 5))
     assert (tmp_path / "run/report.html").exists()
 
 

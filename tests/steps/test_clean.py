@@ -270,9 +270,9 @@ def test_the_most_doubtful_rows_are_listed_when_none_is_flagged(tmp_path):
     listed = result.out.partition("Most doubtful rows")[2].splitlines()[3].split()
     assert listed[:3] == [worst["path"], worst["given_label"], worst["alternative_label"]]
     page = (tmp_path / "run/report.html").read_text(encoding="utf-8")
-    cards = json.loads(page.partition('application/json">')[2].partition("</")[0])["suspects"]
+    cards = json.loads(page.partition('application/json">')[2].partition("</")[0])["cards"]
     assert (worst["path"], worst["alternative_label"]) in [
-        (c["path"], c["suggested"]) for c in cards
+        (c["path"], c["suggested"]) for c in cards.values()
     ]
     assert "cannot be seen" in result.out
     assert "cannot be seen" in page

@@ -92,6 +92,7 @@ def test_a_poor_run_says_so_and_prints_commands_that_survive_a_shell(tmp_path, m
     assert "little was changed" in out
     assert "cat and dog" in out
     assert [words[1:4] for words in commands(out)] == [
+        ["review", f"./{name}"],
         ["train-dulc", f"./{name}"],
         ["clean", f"./{name}", "--backbone"],
         ["apply", f"./{name}", "--to"],

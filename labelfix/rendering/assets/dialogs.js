@@ -1,18 +1,17 @@
-// Picking a class by typing part of its name, or naming a new one.
+// Asking: for a class, by part of its name or a new one, and whether to go ahead.
 
 const MOST_CHOICES = 50;
-const picker = document.getElementById("picker");
+const picker = byId("picker");
 
 function classesMatching(typed) {
-  const made = Object.values(decisions).map(([, label]) => label).filter(Boolean);
-  const known = [...new Set([...content.classes, ...made])];
+  const known = [...new Set([...content.classes, ...decisions.values()].filter(Boolean).map(renamed))];
   const wanted = typed.toLowerCase();
   const rank = (name) =>
     name === typed ? 0 : name.toLowerCase() === wanted ? 1 : name.toLowerCase().startsWith(wanted) ? 2 : 3;
-  const found = known.filter((name) => name.toLowerCase().includes(wanted));
+  const found = known.filter((name) => `${name} ${inWords(name)}`.toLowerCase().includes(wanted));
   const choices = found.sort((a, b) => rank(a) - rank(b)).slice(0, MOST_CHOICES);
   const isNew = typed && !known.includes(typed);
-  return [...choices.map((name) => [name, name]), ...(isNew ? [[typed, `New class “${typed}”`]] : [])];
+  return [...choices.map((name) => [name, inWords(name)]), ...(isNew ? [[typed, `New class “${typed}”`]] : [])];
 }
 
 function pickClass(picked) {
@@ -50,4 +49,18 @@ function pickClass(picked) {
   input.value = "";
   input.oninput();
   picker.showModal();
+}
+
+function confirmed(question, verb) {
+  const dialog = byId("confirm");
+  dialog.querySelector("p").textContent = question;
+  dialog.querySelector(".primary").textContent = verb;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => {
+    for (const control of dialog.querySelectorAll("button")) {
+      control.onclick = (event) => event.detail > 1 || dialog.close(control.value);
+    }
+    dialog.onclose = () => resolve(dialog.returnValue === "yes");
+  });
 }
