@@ -3,6 +3,7 @@
 It is only ever appended to, so several programs can write it, and a kill loses no whole line.
 """
 
+import errno
 import hashlib
 import json
 import os
@@ -27,12 +28,16 @@ def append_step(file: Path, step: Step) -> int:
     """Return, once the step is on disk, the number of bytes that it took."""
     line = json.dumps({"format": FORMAT, **step}, default=_stated).encode() + b"\n"
     try:
-        with file.open("a+b") as log:
-            log.seek(max(log.seek(0, os.SEEK_END) - 1, 0))
+        with file.open("a+b", buffering=0) as log:
+            log.seek(max((size := log.seek(0, os.SEEK_END)) - 1, 0))
             line = line if log.read(1) in (b"", b"\n") else b"\n" + line
-            log.write(line)
-            log.flush()
-            os.fsync(log.fileno())
+            try:
+                if log.write(line) < len(line):
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+                os.fsync(log.fileno())
+            except OSError:
+                log.truncate(size)
+                raise
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror}. Nothing was decided.") from error
     return len(line)

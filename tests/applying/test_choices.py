@@ -217,3 +217,19 @@ def test_clean_does_not_take_a_finished_drop_for_the_surviving_copy(tmp_path):
     options = ["--features", tmp_path / "f.npy", "--decisions", decisions]
     succeed("clean", data, *options, "--out", tmp_path / "run")
     assert planned(tmp_path / "run") == {}
+
+
+def test_classes_are_renamed_and_merged_under_undo(tmp_path):
+    data = tmp_path / "data"
+    for name in ("Cat/a.png", "cat/b.png", "dog, big/c.png", "fox/d.png"):
+        (data / name).parent.mkdir(parents=True)
+        (data / name).write_text(name)
+    before = snapshot(data)
+    run = make_run(data, tmp_path / "run", {"fox/d.png": relabel("dog, big")})
+    for _ in range(2):
+        succeed("apply", run, "--in-place", "--rename", "Cat=cat", "--rename", "dog, big=dog")
+        assert images(data) == ["cat/a.png", "cat/b.png", "dog/c.png", "dog/d.png"]
+    assert not (data / "Cat").exists()
+    assert 'no class "cow"' in labelfix("apply", run, "--dry-run", "--rename", "cow=x").err
+    succeed("undo", data)
+    assert snapshot(data) == before
