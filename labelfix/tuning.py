@@ -12,6 +12,11 @@ RIDGE = 0.5
 VOTE_SHARPNESS = 18.0
 """A neighbour whose cosine is 0.1 lower counts six times less."""
 
+# Rows that do not vouch for each other
+NEAR_IN_CLASS, NEAR_IN_PLACE = 0.12, 0.25
+"""Near copies are closer than this share of two classmates' distance, or of their tenth
+neighbours'. Higher also parts different photos of one object, which help to judge each other."""
+
 # Weighing the sources
 LUCK = 2.0
 """Agreement with the labels counts past this many standard errors."""

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
+from labelfix import tuning
 from labelfix.data.dataset import is_held_out
 from labelfix.issues.decisions import Decisions
 from labelfix.settings.apply import ApplySettings
 
 PERSON, LABELFIX = "person", "labelfix"
+JUNK = ("blank", "dark", "blurry", "tiny")
 
 Rows = Mapping[str, list[str]]
 """The columns of a run's labels.csv."""
@@ -36,6 +38,12 @@ def choose_labels(rows: Rows, decisions: Decisions, settings: ApplySettings) -> 
 
 def _is_accepted(rows: Rows, row: int, settings: ApplySettings) -> bool:
     verdict = rows["verdict"][row]
+    if settings.label_unlabelled and not rows["given_label"][row]:
+        least = tuning.SURE if settings.min_confidence is None else settings.min_confidence
+        is_odd = _held_out(rows, row) or any(
+            _flagged(rows, row, flag) for flag in ("outlier", *JUNK)
+        )
+        return float(rows["confidence"][row] or "nan") >= least and not is_odd
     if settings.only_decided or verdict not in ("relabel", "review"):
         return False
     if rows["suggested_label"][row] in ("", rows["given_label"][row]):
@@ -49,21 +57,30 @@ def _is_accepted(rows: Rows, row: int, settings: ApplySettings) -> bool:
 def choose_drops(
     rows: Rows, wishes: Mapping[int, Wish], present: Container[int], kinds: Container[str]
 ) -> dict[int, Wish]:
-    """Return the drops that --drop asks for. The last copy of an image is never a duplicate."""
+    """Return the drops that --drop asks for. One of each set of copies stays, as do a person's."""
     drops: dict[int, Wish] = {}
+    kept = {row for row, wish in wishes.items() if wish.chosen_by == PERSON and wish.label}
 
     def staying() -> list[int]:
         gone = {row for row, wish in wishes.items() if wish.label is None} | drops.keys()
         return [row for row in range(len(rows["path"])) if row in present and row not in gone]
 
+    def drop(reasons: Mapping[int, str]) -> None:
+        drops.update({r: Wish(None, LABELFIX, why) for r, why in reasons.items() if r not in kept})
+
     if "unreadable" in kinds:
-        unreadable = [row for row in staying() if _flagged(rows, row, "unreadable")]
-        drops |= {row: Wish(None, LABELFIX, rows["reason"][row]) for row in unreadable}
+        drop({row: rows["reason"][row] for row in staying() if _flagged(rows, row, "unreadable")})
+    for flag in (flag for flag in JUNK if flag in kinds):
+        drop({row: f"a {flag} image" for row in staying() if _flagged(rows, row, flag)})
+    if "outliers" in kinds:  # a test set without its hard images would flatter every model
+        odd = (row for row in staying() if _flagged(rows, row, "outlier"))
+        drop({row: "fits no class" for row in odd if not _held_out(rows, row)})
     if "leaks" in kinds:
-        leak = Wish(None, LABELFIX, "leaks into validation or test")
-        drops |= dict.fromkeys(_leaking(rows, staying()), leak)
+        drop(dict.fromkeys(_leaking(rows, staying()), "leaks into validation or test"))
     if "duplicates" in kinds:
-        drops |= _spare_copies(rows, staying(), wishes)
+        drop(_spare_copies(rows, staying(), wishes, altered=False))
+    if "variants" in kinds:
+        drop(_spare_copies(rows, staying(), wishes, altered=True))
     return drops
 
 
@@ -73,7 +90,7 @@ def _leaking(rows: Rows, staying: list[int]) -> set[int]:
 
     def ties(row: int) -> list[tuple[str, str]]:
         group = rows["group"][row] if "group" in rows else ""
-        return [("copy", _original(rows, row))] + [("group", group)] * bool(group)
+        return [("copy", _original(rows, row, altered=True))] + [("group", group)] * bool(group)
 
     tied = defaultdict(list)
     for row in leaks:
@@ -85,34 +102,57 @@ def _leaking(rows: Rows, staying: list[int]) -> set[int]:
     return {row for row in reached if not _held_out(rows, row)}
 
 
-def _spare_copies(rows: Rows, staying: list[int], wishes: Mapping[int, Wish]) -> dict[int, Wish]:
-    def doubt(row: int) -> tuple[int, ...]:
-        decided = row in wishes and wishes[row].chosen_by == PERSON
-        doubted = rows["verdict"][row] != "keep"
-        return not decided, doubted, doubted and row not in wishes, not rows["given_label"][row]
+def _spare_copies(
+    rows: Rows, staying: list[int], wishes: Mapping[int, Wish], altered: bool
+) -> dict[int, str]:
+    """Return the duplicates that can go or, with `altered`, the variants, each with its reason."""
 
-    def traits(row: int) -> set[tuple[str, str | None]]:
-        label = wishes[row].label if row in wishes else rows["given_label"][row]
-        return {("label", label), ("content", rows["sha256"][row] or rows["file"][row])}
+    def label(row: int) -> str | None:
+        return wishes[row].label if row in wishes else rows["given_label"][row]
+
+    def can_replace(best: int, row: int) -> bool:
+        """A variant under another label may differ in just what the label is about.
+
+        So may a duplicate of a run without `detail`, which was matched on thumbnails alone.
+        """
+        if altered:
+            return label(best) == label(row) and _original(rows, best) != _original(rows, row)
+        contents = {rows["sha256"][one] or rows["file"][one] for one in (best, row)}
+        return "detail" in rows or label(best) == label(row) or len(contents) == 1
 
     copies = defaultdict(list)
     for row in staying:
-        copies[_original(rows, row)].append(row)
-    drops: dict[int, Wish] = {}
+        copies[_original(rows, row, altered)].append(row)
+    spare = {}
     for family in (family for family in copies.values() if len(family) > 1):
         # Validation and test each keep their copy, and then training needs none.
         best: dict[str, int] = {}
-        for row in sorted([r for r in family if _held_out(rows, r)] or family, key=doubt):
+        for row in _best_first(rows, [r for r in family if _held_out(rows, r)] or family, wishes):
             best.setdefault(rows["split"][row].lower() if _held_out(rows, row) else "", row)
-        spare = Wish(None, LABELFIX, f"copy of {rows['path'][min(best.values())]}")
-        # A lookalike under another label may differ in just the detail that the label is about.
-        kept = {trait for row in best.values() for trait in traits(row)}
-        drops |= {row: spare for row in family if row not in best.values() and traits(row) & kept}
-    return drops
+        for row in (row for row in family if row not in best.values()):
+            if others := [kept for kept in best.values() if can_replace(kept, row)]:
+                spare[row] = f"{'altered copy' if altered else 'copy'} of {rows['path'][others[0]]}"
+    return spare
 
 
-def _original(rows: Rows, row: int) -> str:
-    return rows["duplicate_of"][row] or rows["path"][row]
+def _best_first(rows: Rows, copies: list[int], wishes: Mapping[int, Wish]) -> list[int]:
+    """Sort by a person's word, then by the likeliest label, then by detail."""
+    doubts: dict[str, tuple[bool, float]] = {}
+    for row in copies:  # copies under one label must not be ranked by their own small differences
+        doubt = rows["verdict"][row] != "keep", float(rows["error_probability"][row] or 1)
+        doubts[rows["given_label"][row]] = min(doubt, doubts.get(rows["given_label"][row], doubt))
+
+    def order(row: int) -> tuple[object, ...]:
+        decided = row in wishes and wishes[row].chosen_by == PERSON
+        detail = int(rows["detail"][row] or 0) if "detail" in rows else 0
+        return not decided, not rows["given_label"][row], doubts[rows["given_label"][row]], -detail
+
+    return sorted(copies, key=order)
+
+
+def _original(rows: Rows, row: int, altered: bool = False) -> str:
+    first = rows["variant_of"][row] if altered and "variant_of" in rows else ""
+    return first or rows["duplicate_of"][row] or rows["path"][row]
 
 
 def _held_out(rows: Rows, row: int) -> bool:

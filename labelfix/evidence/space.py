@@ -10,7 +10,9 @@ from labelfix import tuning
 from labelfix.evidence.labels import Labels, sample
 from labelfix.features.neighbours import Neighbours, nearest, unit
 
-NEIGHBOURS = 50
+NEIGHBOURS, MOST_NEIGHBOURS_LOST = 50, 20
+MOST_OF_A_FAMILY = 200
+"""Each of a family's rows must search past all the others, so a huge one is thinned."""
 EMBEDDING_DIMENSIONS, EMBEDDING_ROWS = 128, 4000
 LAYOUT_RIDGE = 10.0
 ROUNDING = 1e-4
@@ -24,6 +26,8 @@ class FeatureSpace:
     labels: Labels
     device: str = "cpu"
     seed: int = 0
+    searched: Neighbours | None = None
+    """The neighbours from before all families were known, which may spare a second search."""
     _whitened: dict[bytes, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -53,7 +57,19 @@ class FeatureSpace:
     @cached_property
     def neighbours(self) -> Neighbours:
         """Each row's nearest training rows, outside its own family."""
-        among, families = self.labels.trainable, self.labels.families
+        families = self.labels.families
+        if found := self.searched:
+            kin = (families[found.rows] == families[:, None]) & (found.rows >= 0)
+            if kin.sum(axis=1).max() <= MOST_NEIGHBOURS_LOST:
+                order = np.argsort(kin, axis=1, kind="stable")
+                rows, distances = (
+                    np.where(kin, -1, found.rows),
+                    np.where(kin, np.inf, found.distances),
+                )
+                return Neighbours(*(np.take_along_axis(v, order, 1) for v in (rows, distances)))
+        among = self.labels.trainable & (
+            _places(families, self.labels.trainable) < MOST_OF_A_FAMILY
+        )
         return nearest(
             self.directions, NEIGHBOURS, among=among, families=families, device=self.device
         )
@@ -84,6 +100,14 @@ class FeatureSpace:
         whitened, members = self._whitened[key], members - members.mean(axis=0)
         leverage = np.einsum("ij,ij->i", whitened, whitened)[:, None]
         return (whitened @ (whitened.T @ members) - leverage * members) / (1 - leverage)
+
+
+def _places(families: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Return each row's place in its family, in a random order that starts with those `among`."""
+    order = np.lexsort((np.random.default_rng(0).random(len(among)), ~among, families))
+    places = np.empty(len(order), int)
+    places[order] = np.arange(len(order)) - np.searchsorted(families[order], families[order])
+    return places
 
 
 def cholesky(gram: np.ndarray) -> np.ndarray:

@@ -16,6 +16,8 @@ from labelfix.data.pictures import FULL_SIDE, picture_store
 from labelfix.errors import InputError
 from labelfix.features import runtimes, views
 from labelfix.features.decoding import Decoded, decode
+from labelfix.features.thumbnails import THUMBNAIL
+from labelfix.features.thumbnails import VERSION as THUMBNAIL_VERSION
 from labelfix.features.vectors import Extractor, Features
 from labelfix.progress import progress
 from labelfix.settings.common import BackboneSettings
@@ -69,14 +71,20 @@ def embed_files(
 
 
 def thumbnails(dataset: Dataset, side: int) -> tuple[np.ndarray | None, dict[int, str]]:
-    """Return each row's thumbnail, if any image opens, and why the files that are there do not."""
+    """Return each row's THUMBNAIL, if any image opens, and why the files that are there do not."""
     files = _distinct(dataset)
-    found, reasons = dict(Store("thumbnails", _pixels(side)).get(files)), dict[str, str]()
+    found, reasons = dict(_thumbnail_store(side).get(files)), dict[str, str]()
     todo = {key: file for key, file in files.items() if key not in found}
-    for some in _decode(todo, side, None, "Looking for copies", reasons):
+    for some in _decode(todo, side, None, "Reading images", reasons):
         found |= some.thumbnails
     unreadable = {row: reasons[key] for row, key in enumerate(dataset.hashes) if key in reasons}
-    return (_gather(dataset.hashes, found), unreadable) if found else (None, {})
+    return (
+        (_gather(dataset.hashes, found).view(THUMBNAIL)[:, 0], unreadable) if found else (None, {})
+    )
+
+
+def _thumbnail_store(side: int) -> Store:
+    return Store("thumbnails", f"{_pixels(side)} {THUMBNAIL_VERSION}")
 
 
 def _pixels(side: int) -> str:
@@ -99,7 +107,7 @@ def _decode(
     """Decode, caching thumbnails and pictures, and noting failures in `reasons`."""
     with (
         progress(title, len(files), "images") as advance,
-        _Saver(Store("thumbnails", _pixels(side))) as saver,
+        _Saver(_thumbnail_store(side)) as saver,
         _Saver(picture_store(FULL_SIDE)) as picture_saver,
     ):
         for some in decode(files, side, view):

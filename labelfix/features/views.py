@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageEnhance, ImageOps
 
+from labelfix.features.thumbnails import thumbnail as thumbnail
+
 VERSION = 3
 """Part of every cache key. Raise it when any view's pixels change."""
-THUMBNAIL = 32
 SMALLEST_SIDE = {"plain": 1.0, "weak": 0.875, "strong": 0.7}
 """The least share of the centre square's side that each view's crop keeps."""
 
@@ -43,9 +44,3 @@ def square(image: Image.Image, side: int, view: str, content_hash: str) -> np.nd
         for choice in random.integers(len(_DISTORTIONS), size=2):
             image = _DISTORTIONS[choice](image, random.uniform(-1, 1))
     return np.asarray(image)
-
-
-def thumbnail(image: Image.Image) -> bytes:
-    """Return the whole image as 32 x 32 greys and 8 x 8 colours, by which copies are known."""
-    small = image.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR, reducing_gap=8)
-    return small.convert("L").tobytes() + small.reduce(4).tobytes()

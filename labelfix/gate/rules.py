@@ -1,18 +1,24 @@
 """The gate's checks, on the whole dataset or on the rows that a baseline lacks."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from labelfix.data.names import some
 from labelfix.gate import new_rows
+from labelfix.gate.faults import Faults
+from labelfix.gate.history import History
 from labelfix.gate.outcome import Check, Finding, Outcome, Status
 from labelfix.issues.judgement import Judgement
 from labelfix.issues.study import Study
-from labelfix.rendering.wording import FLAG_MEANINGS, counted, percent
+from labelfix.rendering.wording import counted, in_words, percent
 from labelfix.settings.check import MAX_ERROR_RATE, CheckSettings
 
-SIGNIFICANCE = 0.05
+SIGNIFICANCE, STALE_SIGNIFICANCE = 0.05, 0.01
+ROWS_AT_THE_LIMIT = 100
 MOST_UNCHECKED = 0.5
 MOST_CLASSES_NAMED = 5
 
@@ -22,8 +28,14 @@ class Gate:
     study: Study
     judgement: Judgement
     settings: CheckSettings
-    new: np.ndarray | None
-    """(rows,): which rows the baseline lacks, or None without one."""
+    history: History | None
+    """None without a baseline."""
+    words: Mapping[str, str]
+    """What the classes are, where their labels do not say."""
+
+    @property
+    def new(self) -> np.ndarray | None:
+        return self.history.new if self.history else None
 
     def outcome(self) -> Outcome:
         settings = self.settings
@@ -36,7 +48,8 @@ class Gate:
             checks.append(self._rate(limit))
         if able and settings.max_class_error_rate is not None:
             checks.append(self._class_rates(settings.max_class_error_rate))
-        checks += map(self._fault, dict.fromkeys(settings.fail_on))
+        faults = Faults(self.study, self.judgement, settings, self.history, self._scope)
+        checks += faults.checks(features_tell=able)
         return Outcome(checks, None if self.new is None else int(self.new.sum()))
 
     @cached_property
@@ -92,8 +105,13 @@ class Gate:
         if separation.grade == "poor" and (self._checked & ~self.study.labels.decided).any():
             status = "undecided"
             message += " These features cannot tell wrong labels from right ones."
-        if unchecked:
-            message += f" {self._rows(len(unchecked))} had no label, or too small a class to judge."
+        causes = defaultdict(list)
+        for row in unchecked:
+            label = self.study.dataset.labels[row]
+            causes[self.judgement.reasons[row] if label else "no label"].append(label)
+        for cause, labels in causes.items():
+            named = f" ({some(dict.fromkeys(labels))})" if any(labels) else ""
+            message += f" {self._rows(len(labels))} could not be judged: {cause}{named}."
         if len(unchecked) > MOST_UNCHECKED * readable.sum():
             status = "undecided"
         findings = tuple(self._finding(row, self.judgement.reasons[row]) for row in unchecked)
@@ -110,14 +128,24 @@ class Gate:
         elif not rows:
             failed, message = False, "There is no new label to judge."
         else:
-            chance = new_rows.p_value(wrong, rows, limit)
-            failed = chance < SIGNIFICANCE
-            message = (
-                f"Estimated wrong labels: {wrong:,.1f} in {self._rows(rows)} "
-                f"({percent(wrong / rows)}), {'' if failed else 'not '}significantly above the "
-                f"limit of {_exactly(limit)} (p = {chance:.2g})."
-            )
+            failed, why = self._too_many(wrong, rows, limit)
+            share = f"{wrong:,.1f} of {self._rows(rows)} ({percent(wrong / rows)})"
+            message = f"About {share} have a wrong label. {why}"
         return Check("error rate", _status(failed), message, self._wrong_labels(self.doubted))
+
+    def _too_many(self, wrong: float, rows: int, limit: float) -> tuple[bool, str]:
+        """Only so many new rows earn the whole limit, or an old baseline would hide a bad batch."""
+        if new_rows.p_value(wrong, rows, limit) < SIGNIFICANCE:
+            return True, f"That is clearly above the limit of {_exactly(limit)}."
+        old = self.judgement.evident_error[~self._scope]
+        if rows > ROWS_AT_THE_LIMIT and not np.isnan(old).all():
+            usual = float(np.nanmean(old))
+            allowed = min(usual + limit * ROWS_AT_THE_LIMIT / rows, limit)
+            if new_rows.p_value(wrong, rows, allowed) < STALE_SIGNIFICANCE:
+                return True, f"That is clearly worse than the baseline's rows, at {percent(usual)}."
+        if wrong > limit * rows:
+            return False, f"In so few rows that may be chance, at the limit of {_exactly(limit)}."
+        return False, f"That is within the limit of {_exactly(limit)}."
 
     def _class_rates(self, limit: float) -> Check:
         classes, labels = self.study.dataset.classes, self.study.dataset.labels
@@ -134,19 +162,11 @@ class Gate:
         named = [f'"{classes[c]}" at {percent(rates[c])}' for c in above[:MOST_CLASSES_NAMED]]
         if len(above) > len(named):
             named.append(f"{len(above) - len(named):,} more")
-        how = "above" if self.new is None else "significantly above"
+        how = "above" if self.new is None else "clearly above"
         rule = f"{how} the limit of {_exactly(limit)}"
         message = f"Classes {rule}: {', '.join(named)}." if above else f"No class is {rule}."
         findings = self._wrong_labels(self.doubted & np.isin(given, above))
         return Check("class error rates", _status(bool(above)), message, findings)
-
-    def _fault(self, fault: str) -> Check:
-        flag = fault.removesuffix("s")
-        marked = self.judgement.flags[flag]
-        rows = np.flatnonzero(marked & self._scope & ~self.study.labels.decided).tolist()
-        message = f"{self._rows(len(rows))} flagged {flag}: {FLAG_MEANINGS[flag]}."
-        findings = tuple(self._finding(row, FLAG_MEANINGS[flag]) for row in rows)
-        return Check(fault, _status(bool(rows)), message if rows else "None found.", findings)
 
     def _finding(self, row: int, problem: str) -> Finding:
         return Finding(self.study.dataset.paths[row], self.study.dataset.labels[row], problem)
@@ -158,7 +178,11 @@ class Gate:
             path, given, error = dataset.paths[row], dataset.labels[row], float(self._errors[row])
             other = judgement.suggested if labels.decided[row] else judgement.alternative
             name = labels.classes[other[row]] if judgement.suggested[row] >= 0 else ""
-            problem = f"looks like {name}" if name else judgement.reasons[row]
+            problem = (
+                f"looks like {in_words({'class_names': self.words}, name)}"
+                if name
+                else judgement.reasons[row]
+            )
             findings.append(Finding(path, given, problem, name, round(error, 5)))
         return tuple(findings)
 

@@ -63,10 +63,11 @@ def _mixed_pairs(study: Study) -> list[tuple[int, int]]:
 def _halves(points: np.ndarray, rows: np.ndarray, usual: float) -> list[np.ndarray]:
     """Return the rows of two clusters, most typical first, or nothing if they are one.
 
-    Every other row finds the clusters and the rest measure them, as any cloud can be cut in two.
+    Half the rows find the clusters and the rest measure them, as any cloud can be cut in two.
     """
     if len(rows) < 4 * FEWEST_ROWS:
         return []
+    rows = np.random.default_rng(0).permutation(rows)
     fitted = points[rows[::2]]
     middle = fitted.mean(axis=0)
     direction = np.linalg.svd(fitted - middle, full_matrices=False)[2][0]

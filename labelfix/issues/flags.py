@@ -4,21 +4,28 @@ import numpy as np
 
 from labelfix.data.dataset import is_held_out
 from labelfix.data.grouping import disagree, first_with_key
+from labelfix.inference.verdicts import Verdicts
 from labelfix.issues.study import Study
 
 
-def find_flags(study: Study, outliers: np.ndarray) -> dict[str, np.ndarray]:
+def find_flags(study: Study, verdicts: Verdicts, outliers: np.ndarray) -> dict[str, np.ndarray]:
     """Return a (rows,) mask for each flag. A dropped row is nobody's copy or leak."""
     labels = study.labels
     stays = ~(labels.decided & (labels.given < 0))
     # Rows with no split are learnt from, so they count as training rows.
     names = [split.lower() if is_held_out(split) else "train" for split in study.dataset.splits]
     splits = np.where(stays, first_with_key(names), -1)
+    duplicates = _repeats(study.copies, stays)
+    # Where both labels of an altered pair look right, the alteration is what changed the class.
+    doubted = np.isin(study.variants, study.variants[verdicts.error_probability > 0.5])
+    conflicts = disagree(study.variants, labels.given) & doubted
     return {
-        "duplicate": _repeats(study.copies, stays),
-        "conflict": disagree(study.copies, labels.given) & stays,
-        "leak": disagree(labels.families, splits) & stays,
-        "outlier": outliers,
+        "duplicate": duplicates,
+        "variant": _repeats(study.variants, stays & ~duplicates),
+        "conflict": (disagree(study.copies, labels.given) | conflicts) & stays,
+        "leak": disagree(study.ties, splits) & stays,
+        "outlier": outliers & ~np.any(list(study.junk.values()), axis=0),
+        **{kind: study.junk[kind] for kind in ("blank", "dark", "blurry", "tiny")},
         "unreadable": ~labels.readable,
     }
 

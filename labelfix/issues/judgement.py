@@ -18,3 +18,5 @@ class Judgement(Verdicts):
     judged_by: list[dict[str, Any]]
     """Each `source` of evidence, with its `weight`."""
     notes: list[str]
+    held_out: dict[str, Any] | None
+    """Whether cleaning helps, where there are features and validation or test rows."""

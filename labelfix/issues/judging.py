@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from labelfix import tuning
+from labelfix.evidence.labels import SMALLEST_CLASS
 from labelfix.evidence.source import Source
 from labelfix.inference.belief import Belief
 from labelfix.inference.rounds import infer
 from labelfix.inference.strangers import stranger_probability
 from labelfix.inference.verdicts import Verdicts, decide
 from labelfix.issues.flags import find_flags
+from labelfix.issues.held_out import measure_gain
 from labelfix.issues.judgement import Judgement
 from labelfix.issues.outliers import measure_oddness
 from labelfix.issues.separation import measure_separation
@@ -30,18 +32,21 @@ def judge(
     stranger = stranger_probability(labels, belief, oddness)
     verdicts = decide(labels, belief, stranger, frozen=outliers | (not change))
     outliers |= labels.readable & (verdicts.suggested < 0)
+    flags = find_flags(study, verdicts, outliers)
     return Judgement(
         **vars(verdicts),
         separation=measure_separation(labels, belief),
-        flags=find_flags(study, outliers),
+        flags=flags,
         reasons=_reasons(study, belief, verdicts, outliers),
         judged_by=[{"source": name, "weight": round(w, 4)} for name, w in belief.weights.items()],
         notes=[],
+        held_out=measure_gain(study, verdicts, flags["leak"]),
     )
 
 
 def _reasons(study: Study, belief: Belief, found: Verdicts, outliers: np.ndarray) -> list[str]:
     labels, names = study.labels, study.labels.classes
+    sizes = np.bincount(labels.given[labels.trainable], minlength=len(names))
     unseen = labels.judged & (belief.standing.seen < 0.5)[belief.candidates.label]
 
     def reason(row: int) -> str:
@@ -51,11 +56,19 @@ def _reasons(study: Study, belief: Belief, found: Verdicts, outliers: np.ndarray
         if row in study.unreadable:
             return study.unreadable[row]
         if found.suggested[row] < 0:
-            return "a blank image" if study.blank[row] else "seems to belong to none of the classes"
+            return (
+                "a blank image"
+                if study.junk["blank"][row]
+                else "seems to belong to none of the classes"
+            )
         if given < 0:
             return f"no label; looks like {name}"
         if labels.too_small[given]:
-            return "too few distinct training images in this class to judge"
+            if sizes[given] >= SMALLEST_CLASS:
+                return (
+                    f"the class's training images are copies, or in under {SMALLEST_CLASS} groups"
+                )
+            return f"the class has {'too few' if sizes[given] else 'no'} training images"
         if outliers[row]:
             return "fits no class well"
         if found.verdicts[row] == "keep":

@@ -19,7 +19,7 @@ def measure_oddness(study: Study, belief: Belief) -> np.ndarray:
     labels = study.labels
     oddness = _by_features(study, belief) if study.features else np.zeros(len(labels.given))
     judged = labels.judged | (labels.readable & (labels.given < 0))
-    return np.where(study.blank, BLANK, oddness) * (judged & ~labels.decided)
+    return np.where(study.junk["blank"], BLANK, oddness) * (judged & ~labels.decided)
 
 
 def _by_features(study: Study, belief: Belief) -> np.ndarray:

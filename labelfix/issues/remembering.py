@@ -17,9 +17,18 @@ from labelfix.issues.study import Study
 def remembered(kind: str, study: Study, judge: Callable[[], Judgement], *inputs: Any) -> Judgement:
     """Return `judge()`, which depends on the study and on `inputs` alone."""
     labels, vectors = study.labels, study.features.vectors if study.features else None
-    facts = (labels.classes, study.dataset.splits, study.unreadable, study.device, study.seed)
+    facts = (
+        labels.classes,
+        study.dataset.splits,
+        study.dataset.groups,
+        study.unreadable,
+        study.device,
+        study.seed,
+    )
     rows = (labels.original, labels.given, labels.decided, labels.families, study.copies)
-    memory = Memory(kind, study.dataset, *facts, *rows, study.blank, vectors, *inputs)
+    memory = Memory(
+        kind, study.dataset, *facts, *rows, study.variants, *study.junk.values(), vectors, *inputs
+    )
     if content := memory.get():
         return _read(content)
     judgement = judge()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from labelfix.data.class_names import worth_showing
+from labelfix.issues.held_out import count_leaks
 from labelfix.issues.judgement import Judgement
 from labelfix.issues.study import Study
 
@@ -22,6 +23,18 @@ def flag_cells(judgement: Judgement) -> list[str]:
         for row in np.flatnonzero(marked).tolist():
             cells[row] += f";{name}" if cells[row] else name
     return cells
+
+
+def copy_columns(study: Study) -> dict[str, list[str]]:
+    """Return `variant_of` and `detail`, where the dataset has any copies."""
+    firsts, paths = study.variants.tolist(), study.dataset.paths
+    if not (copied := np.bincount(firsts)[firsts] > 1).any():
+        return {}
+    altered = study.variants != study.copies
+    return {
+        "variant_of": [paths[first] if altered[row] else "" for row, first in enumerate(firsts)],
+        "detail": np.where(copied & (study.detail > 0), study.detail.astype(str), "").tolist(),
+    }
 
 
 def summarise(study: Study, judgement: Judgement, words: Mapping[str, str]) -> dict[str, Any]:
@@ -55,6 +68,8 @@ def summarise(study: Study, judgement: Judgement, words: Mapping[str, str]) -> d
         "flags": {name: int(marked.sum()) for name, marked in judgement.flags.items()},
         "estimated_error_rate": round(judgement.error_rate, 6) if checked.any() else None,
         "estimated_error_interval": [round(end, 6) for end in judgement.interval],
+        "leaks": count_leaks(study, judgement.flags["leak"]),
+        "held_out": judgement.held_out,
         "judged_by": judgement.judged_by,
         "separation": {
             "score": round(separation.score, 4),

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from rich.text import Text
+
 from labelfix.rendering.console import print_advice, print_heading, print_line, print_table, text
 from labelfix.rendering.wording import Advice, command, counted, nearby
 
 MOST_CHANGES = 10
 MOST_PLANNED = 100
+MOST_CLASSES = 30
 MOST_LEFT_ALONE = 20
 
 
@@ -34,6 +37,8 @@ def print_applied(summary: Mapping[str, Any]) -> None:
         waiting = counted(summary["awaiting_review"], "row")
         print_line(f"Left as given until a person decides: {waiting} marked review.")
 
+    if changes:
+        _print_sizes(summary["sizes"])
     shown = changes[: MOST_PLANNED if planned else MOST_CHANGES]
     title = "Changes"
     if len(shown) < len(changes):
@@ -77,6 +82,31 @@ def print_undone(summary: Mapping[str, Any]) -> None:
         print_line(f"The journal and its files are kept in {nearby(summary['kept'])}")
     if left := summary["applies_left"]:
         print_line(f"Run undo again for {counted(left, 'earlier apply', 'earlier applies')}.")
+
+
+def _print_sizes(sizes: list[dict[str, Any]]) -> None:
+    """Print a line for each class and a column for each split: of many, those that shrink most."""
+    cells = {(size["class"], size["split"]): size for size in sizes}
+    classes, splits = (list(dict.fromkeys(key[side] for key in cells)) for side in (0, 1))
+    title = "Rows before and after"
+    if len(classes) > MOST_CLASSES:
+        title += f" ({MOST_CLASSES} of {len(classes):,} classes; --json lists them all)"
+        worst = sorted(sizes, key=lambda size: (size["after"] + 1) / (size["before"] + 1))
+        classes = list(dict.fromkeys(size["class"] for size in worst))[:MOST_CLASSES]
+
+    def cell(name: str, split: str) -> Text:
+        before, after = (cells.get((name, split), {}).get(when, 0) for when in ("before", "after"))
+        words = f"{before:,}" if before == after else f"{before:,} -> {after:,}"
+        return text(words, "bold red" if before and not after else "")
+
+    rows = [
+        [
+            text(name) if name else text("(no label)", "dim"),
+            *(cell(name, split) for split in splits),
+        ]
+        for name in classes
+    ]
+    print_table(title, ["Class", *(f">{split or 'Rows'}" for split in splits)], rows)
 
 
 def _print_left_alone(entries: list[dict[str, str]]) -> None:

@@ -41,7 +41,9 @@ def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[Tex
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, header_style="dim", collapse_padding=True)
     for heading in headings:
         right = heading.startswith(">")
-        table.add_column(heading.lstrip(">"), justify="right" if right else "left", overflow="fold")
+        table.add_column(
+            text(heading.removeprefix(">")), justify="right" if right else "left", overflow="fold"
+        )
     for row in rows:
         table.add_row(*(text(cell) if isinstance(cell, str) else cell for cell in row))
     if table.row_count:

@@ -81,7 +81,8 @@ def _entries(deck: Cards, rows: list[int]) -> Iterator[tuple[int, dict[str, dict
     def card(row: int) -> dict[str, Any]:
         if row not in cards:
             made = run.decision(row, "")
-            link = Path(run.files[row]).as_uri() if made.sha256 else ""
+            file = Path(run.files[row])  # not absolute here, if the run is another system's
+            link = file.as_uri() if made.sha256 and file.is_absolute() else ""
             extra = {"sha256": made.sha256, "occurrence": made.occurrence, "link": link}
             cards[row] = deck.card(row) | extra
         return cards[row]

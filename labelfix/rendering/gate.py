@@ -12,6 +12,8 @@ from labelfix.runs.run import REPORT
 
 HEADLINES = {"passed": "Passed", "failed": "Failed", "undecided": "Could not judge"}
 MARKS = {"passed": ("ok", "green"), "failed": ("FAIL", "red"), "undecided": ("??", "yellow")}
+NOTED = ("leaks", "conflicts", "outliers")
+"""Checks whose rows are listed even where they do not fail the build."""
 MOST_PRINTED = 50
 MOST_IN_FILES = 200
 _PUNCTUATION = r"[^\w /-]|_"
@@ -25,9 +27,10 @@ def print_gate(summary: Summary) -> None:
     headline = text(HEADLINES[gate["status"]], f"bold {MARKS[gate['status']][1]}")
     print_line(headline, f": {wording.nearby(summary['data'])}, {_scope(summary)}.")
     for check in gate["checks"]:
-        mark, colour = MARKS[check["status"]]
+        is_noted = check["status"] == "passed" and check["findings"] and check["name"] in NOTED
+        mark, colour = ("note", "yellow") if is_noted else MARKS[check["status"]]
         print_line(text(f" {mark:<5}", colour), f"{check['name']}: {check['message']}")
-        if check["status"] != "passed":
+        if check["status"] != "passed" or is_noted:
             # What a change brought in is the author's to fix, so more of it is listed.
             for line in _finding_lines(check, MOST_PRINTED if gate["new_rows"] else 5):
                 print_line(f"        {line}")
@@ -99,7 +102,7 @@ def _scope(summary: Summary) -> str:
 
 
 def _remarks(summary: Summary) -> list[str]:
-    gate, remarks = summary["gate"], wording.remarks(summary)
+    gate, remarks = summary["gate"], wording.remarks({**summary, "leaks": []})  # a check says it
     if gate["new_rows"] == summary["rows"]:
         remarks.append("No row is in the baseline. Was it written for other data, or other files?")
     # The whole dataset's rate is said once: here, unless a check has judged it.

@@ -49,6 +49,7 @@ def print_run(run: Run, top: int = WORST_ROWS, page: Path | None = None) -> None
     ]
     print_table("Most confused", ["Given", "Suggested", ">Rows"], pairs)
     _print_worst(run, top)
+    print_table(wording.HELD_OUT_TITLE, ["Figure", ">Value"], wording.held_out_figures(summary))
     print_table("Training", ["Figure", ">Value"], wording.training_figures(summary))
     if "truth" in summary:
         print_table("Against the truth", ["Figure", ">Value"], wording.truth_figures(summary))

@@ -1,9 +1,11 @@
 """What the terminal report and the page both say about a run."""
 
 import os
+import re
 import shlex
+import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
@@ -18,11 +20,17 @@ VERDICT_MEANINGS = {
 }
 FLAG_MEANINGS = {
     "duplicate": "a copy of another image",
+    "variant": "a mirrored, turned, cropped or recoloured copy",
     "conflict": "copies with different labels",
     "leak": "in more than one split",
     "outlier": "fits no class",
+    "blank": "of one flat colour",
+    "dark": "far darker than the other images",
+    "blurry": "far less sharp than the other images",
+    "tiny": "far smaller than the other images",
     "unreadable": "could not be opened",
 }
+HELD_OUT_TITLE = "Does cleaning help? Held-out accuracy of a probe"
 BLIND_SPOT = (
     "A wrong label that the models would give too cannot be seen, so the true share may be higher."
 )
@@ -106,7 +114,11 @@ def nearby(path: str | Path) -> str:
 
 
 def command(*words: str) -> str:
-    return shlex.join(["labelfix", *words])
+    """Quote for this system's shell. cmd.exe keeps single quotes, and no file name has a double."""
+    if sys.platform != "win32":
+        return shlex.join(["labelfix", *words])
+    quoted = (word if re.fullmatch(r"[\w.:/\\-]+", word) else f'"{word}"' for word in words)
+    return " ".join(["labelfix", *quoted])
 
 
 def inseparable_pairs(summary: Mapping[str, Any]) -> str:
@@ -143,7 +155,34 @@ def remarks(summary: Mapping[str, Any]) -> list[str]:
     advice = summary.get("class_advice", {})
     merges = [f'"{a}" and "{b}" look like one class.' for a, b in advice.get("merge", [])]
     splits = [f'"{c["name"]}" seems to hold two different things.' for c in advice.get("split", [])]
-    return [*summary["notes"], *merges, *splits, *skipped]
+    leaks = [f"Also in another split: {describe_leak(leak)}." for leak in summary.get("leaks", [])]
+    return [*leaks, *summary["notes"], *merges, *splits, *skipped]
+
+
+def describe_leak(leak: Mapping[str, Any]) -> str:
+    images = f"{leak['leaked']:,} of {leak['rows']:,} {leak['split']} images"
+    if "worst_class" not in leak:
+        return images
+    return f'{images}, {percent(leak["worst_class_share"], 0)} of class "{leak["worst_class"]}"'
+
+
+def held_out_figures(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Return a name and a value for what cleaning does to a probe's held-out accuracy."""
+    subsets, figures = summary.get("held_out") or {}, []
+    for key, found in subsets.items():
+        if key == "all" or found["rows"] < subsets["all"]["rows"]:
+            rows = counted(found["rows"], "row" if key == "all" else "unleaked row")
+            gain, low, high = (f"{100 * figure:+.1f}" for figure in found["gain"])
+            figures += [
+                (f"Given labels, on {rows}", _with_interval(found["given"])),
+                ("Corrected labels", _with_interval(found["corrected"])),
+                ("Points gained", f"{gain} ({low} to {high})"),
+            ]
+    return figures
+
+
+def _with_interval(figures: Sequence[float]) -> str:
+    return "{} ({} to {})".format(*map(percent, figures))
 
 
 def training_figures(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -152,6 +191,11 @@ def training_figures(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
     parts = summary.get("partition") or {}
     return [
         *((_TEST_FIGURES[key], percent(summary[key], 2)) for key in tested),
+        *(
+            (f"On {counted(found['rows'], rows)}", _with_interval(found["accuracy"]))
+            for key, rows in (("all", "test row"), ("unleaked", "unleaked test row"))
+            if (found := summary.get("test_overlap", {}).get(key))
+        ),
         *((f"Partition: {name}", f"{count:,}") for name, count in parts.items()),
     ]
 

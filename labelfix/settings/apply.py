@@ -6,7 +6,9 @@ from typing import Literal
 from labelfix.settings.common import Settings
 from labelfix.settings.fields import Location, argument, option
 
-Droppable = Literal["duplicates", "leaks", "unreadable"]
+Droppable = Literal[
+    "duplicates", "variants", "leaks", "outliers", "blank", "dark", "blurry", "tiny", "unreadable"
+]
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,9 @@ class ApplySettings(Settings):
     only_decided: bool = option(False, "Relabel only what a person decided.")
     min_confidence: float | None = option(
         None, "Accept the relabel and review suggestions that are this sure.", least=0, most=1
+    )
+    label_unlabelled: bool = option(
+        False, "Give unlabelled training rows their suggestions, where those are sure enough."
     )
     drop: list[Droppable] | tuple[Droppable, ...] = option(
         (), "Rows to remove, separated by commas."

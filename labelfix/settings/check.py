@@ -8,6 +8,7 @@ from labelfix.settings.fields import Location, option
 
 MAX_ERROR_RATE = 0.02
 Fault = Literal["leaks", "conflicts"]
+Allowed = Literal["leaks", "conflicts", "outliers", "lost-classes"]
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,10 @@ class CheckSettings(CleanSettings):
         None, "Also fail above this share of wrong labels in any one class.", least=0, most=1
     )
     fail_on: list[Fault] | tuple[Fault, ...] = option(
-        (), "Also fail on these faults; separate several with commas."
+        (), "Without a baseline, also fail on these faults; separate several with commas."
+    )
+    allow: list[Allowed] | tuple[Allowed, ...] = option(
+        (), "With a baseline, do not fail on these faults; separate several with commas."
     )
     max_unreadable: float = option(
         0.05, "Exit 2 above this share of unreadable files.", least=0, most=1

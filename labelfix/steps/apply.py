@@ -12,6 +12,7 @@ from labelfix.applying.in_place import carry_out, prepare, take_back
 from labelfix.applying.planning import Plan, make_plan
 from labelfix.applying.present import dataset_of
 from labelfix.applying.renaming import record_renames
+from labelfix.data.names import natural_order
 from labelfix.data.walking import CHANGES
 from labelfix.errors import InputError
 from labelfix.progress import note
@@ -37,6 +38,8 @@ def apply(settings: ApplySettings) -> Applied:
         raise InputError("--link goes with --to.")
     if settings.only_decided and settings.min_confidence is not None:
         raise InputError("Give --only-decided or --min-confidence, not both.")
+    if settings.only_decided and settings.label_unlabelled:
+        raise InputError("Give --only-decided or --label-unlabelled, not both.")
     run = read_run(Path(os.path.abspath(settings.run)))
     source = dataset_of(run)
 
@@ -96,6 +99,7 @@ def _result(
         "relabelled": counts["label"],
         "dropped": counts["drop"],
         "chosen_by": {who: counts[who] for who in (PERSON, LABELFIX)},
+        "sizes": _sizes(plan),
         "renamed": plan.renames,
         "already_done": plan.already_done,
         "awaiting_review": plan.awaiting_review,
@@ -105,3 +109,19 @@ def _result(
         "changes": [asdict(change) for change in changes],
     }
     return Applied(changes, summary)
+
+
+def _sizes(plan: Plan) -> list[dict[str, Any]]:
+    """Count the rows of each class in each split, before and after."""
+    listing = plan.present.listing
+    before = Counter(zip(listing.labels, listing.splits, strict=True))
+    after = before.copy()
+    for row, wish in plan.wishes.items():
+        after[listing.labels[row], listing.splits[row]] -= 1
+        if wish.label:
+            after[wish.label, listing.splits[row]] += 1
+    order = {name: place for place, name in enumerate(natural_order(label for label, _ in after))}
+    return [
+        {"class": key[0], "split": key[1], "before": before[key], "after": after[key]}
+        for key in sorted(after, key=lambda key: (order.get(key[0], len(order)), key[1]))
+    ]

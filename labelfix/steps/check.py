@@ -6,11 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from labelfix.data.class_names import worth_showing
 from labelfix.data.dataset import Dataset
+from labelfix.data.walking import CHANGES, EARLIER_DROPS
 from labelfix.errors import InputError
 from labelfix.gate import baseline
+from labelfix.gate.history import compare_with
 from labelfix.gate.rules import Gate
 from labelfix.rendering.gate import junit, markdown
+from labelfix.runs.changes import Change, read_changes
+from labelfix.runs.journal import read_journals
 from labelfix.runs.staging import staged
 from labelfix.runs.writing import run_summary
 from labelfix.settings.check import CheckSettings
@@ -37,6 +42,8 @@ class Checked:
 @step(CheckSettings)
 def check(settings: CheckSettings) -> Checked:
     """Judge a dataset against limits. A gate that fails is a result, not an exception."""
+    if both := set(settings.allow) & set(settings.fail_on):
+        raise InputError(f"--allow and --fail-on both name {min(both)}. Keep it in one.")
     known = baseline.read_baseline(Path(settings.baseline)) if settings.baseline else None
     if settings.write_baseline:
         baseline.require_replaceable(Path(settings.write_baseline))
@@ -45,10 +52,10 @@ def check(settings: CheckSettings) -> Checked:
         _require_own_files(settings, dataset)
         probed = probe(dataset, settings, insist=True)
         studied, judgement, words = probed.study, probed.judgement, probed.words
-        new = (
-            None if known is None else np.array([e not in known for e in baseline.entries(dataset)])
+        history = (
+            None if known is None else compare_with(known, studied, earlier_changes(dataset.source))
         )
-        gate = Gate(studied, judgement, settings, new)
+        gate = Gate(studied, judgement, settings, history, worth_showing(words))
         outcome = gate.outcome()
         passed = outcome.status == "passed"
 
@@ -91,3 +98,10 @@ def _marks(gate: Gate) -> dict[str, list[str]]:
     if gate.new is None:
         return {}
     return {"gate": np.select([gate.doubted, gate.new], ["doubted", "new"], "").tolist()}
+
+
+def earlier_changes(dataset: Path) -> list[Change]:
+    home = dataset if dataset.is_dir() else dataset.parent
+    files = [home / EARLIER_DROPS, home / CHANGES]
+    files += [journal.folder / CHANGES for journal in read_journals(dataset)]
+    return [change for file in files for change in read_changes(file)]

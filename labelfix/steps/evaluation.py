@@ -9,8 +9,13 @@ import torch
 
 from labelfix.data.dataset import Dataset
 from labelfix.errors import InputError
-from labelfix.issues.study import Study
+from labelfix.features.extraction import thumbnails
+from labelfix.features.neighbours import nearest
+from labelfix.issues.copies import find_copies
+from labelfix.issues.held_out import with_interval
+from labelfix.issues.study import PROPOSED, Study
 from labelfix.progress import note
+from labelfix.settings.common import BackboneSettings
 from labelfix.settings.training import TrainingSettings
 from labelfix.steps.inputs import load_dataset, load_features
 
@@ -24,6 +29,8 @@ class TestSet:
     """(rows,) indices into the training classes, or -1 for a class that training never saw."""
     counted: np.ndarray
     """(rows,) which rows are labelled, readable and not of a training split."""
+    leaked: np.ndarray
+    """(rows,) which rows have a copy among the training rows."""
     vectors: np.ndarray | None = None
     """(rows, dimensions), where the study has features."""
 
@@ -36,11 +43,22 @@ class TestSet:
             note(f"{lost:,} unreadable test images are left out of the test accuracy.")
         return replace(self, counted=counted)
 
-    def figures(self, scores: torch.Tensor) -> dict[str, float]:
-        """Return `test_accuracy` and `test_top5` from every row's (rows, classes) scores."""
+    def figures(self, scores: torch.Tensor) -> dict[str, Any]:
+        """Return the summary's test figures from every row's (rows, classes) scores."""
         best = scores.float().topk(min(5, scores.shape[1])).indices.cpu().numpy()
-        right = (best == self.true[:, None])[self.counted]
-        return {"test_accuracy": right[:, 0].mean().item(), "test_top5": right.any(1).mean().item()}
+        right, leaked = (best == self.true[:, None])[self.counted], self.leaked[self.counted]
+        found = {
+            "test_accuracy": right[:, 0].mean().item(),
+            "test_top5": right.any(1).mean().item(),
+        }
+        if leaked.any():
+            subsets = {"all": right[:, 0], "unleaked": right[~leaked, 0]}
+            found["test_overlap"] = {
+                name: {"rows": len(some), "accuracy": with_interval(some)}
+                for name, some in subsets.items()
+                if len(some)
+            }
+        return found
 
 
 def load_test(settings: TrainingSettings, study: Study) -> TestSet | None:
@@ -63,9 +81,9 @@ def load_test(settings: TrainingSettings, study: Study) -> TestSet | None:
     if held_out.any() and not held_out.all():
         note("--test has training rows too. Only its validation and test rows count.")
         counted &= held_out
-    test = TestSet(dataset, true, counted)
+    side = settings.image_size or BackboneSettings.image_size
     if not study.features:
-        return test
+        return TestSet(dataset, true, counted, _leaked(study, dataset, true, None, side))
     extractor = study.features.extractor
     if not (settings.test_features or extractor):
         raise InputError(
@@ -84,4 +102,34 @@ def load_test(settings: TrainingSettings, study: Study) -> TestSet | None:
             f"The test features are from {features.extractor.backbone} and the training features "
             f"from {extractor.backbone}. Extract both with the same backbone."
         )
-    return replace(test, vectors=features.vectors).without(features.unreadable)
+    leaked = _leaked(study, dataset, true, features.vectors, side)
+    return TestSet(dataset, true, counted, leaked, features.vectors).without(features.unreadable)
+
+
+def _leaked(
+    study: Study, test: Dataset, true: np.ndarray, vectors: np.ndarray | None, side: int
+) -> np.ndarray:
+    """Mark the test rows that have a copy, of any kind, among the rows that are learnt from."""
+    ours, labels = study.dataset, study.labels
+    joined = {
+        name: getattr(ours, name) + getattr(test, name) for name in ("paths", "files", "hashes")
+    }
+    both = replace(ours, source=test.source / "beside training", **joined)
+    is_test, proposed = np.arange(len(both)) >= len(ours), np.empty((0, 2), int)
+    small = thumbnails(both, side)[0]
+    if vectors is not None and small is not None:
+        space = study.space
+        queries, among = vectors - space.centre, labels.trainable
+        near = nearest(
+            space.directions, PROPOSED, among=among, queries=queries, device=study.device
+        )
+        proposed = np.c_[np.repeat(np.flatnonzero(is_test), PROPOSED), near.rows.ravel()]
+    groups = find_copies(
+        both, small, proposed, np.r_[labels.given, true], study.device, is_test
+    ).altered
+    leaked = np.isin(groups[is_test], groups[~is_test][labels.trainable]) & np.array(
+        list(map(bool, test.hashes))
+    )
+    if leaked.any():
+        note(f"{leaked.sum():,} test images have a copy in the training data.")
+    return leaked

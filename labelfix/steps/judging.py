@@ -9,6 +9,7 @@ from labelfix.data.dataset import Dataset
 from labelfix.features.vectors import Features
 from labelfix.issues.judgement import Judgement
 from labelfix.issues.study import Study, prepare_study
+from labelfix.issues.summary import copy_columns
 from labelfix.rendering.page import write_page
 from labelfix.review.review import Review
 from labelfix.runs.matching import log_of
@@ -43,10 +44,9 @@ def finish(
     """Write the run and put it in place. `columns` and `summary` are the method's additions."""
     words = words or class_words(study.labels.classes, {})
     whole = {**run_summary(stage.command, study, judgement, words), **(summary or {})}
+    columns = {**(columns or {}), **copy_columns(study)}
     saved = as_saved(replace(settings, decisions=tuple(decision_files(settings))))
-    write_page(
-        write_run(stage, study, judgement, saved, columns or {}, whole), stage.folder / REPORT
-    )
+    write_page(write_run(stage, study, judgement, saved, columns, whole), stage.folder / REPORT)
     stage.commit()
     if log_of(stage.target):  # an audit of the same labels still holds
         Review(stage.target).publish(page=True)

@@ -1,37 +1,109 @@
-import io
+"""Duplicates, variants, near copies and junk."""
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageOps
-from sklearn.datasets import load_sample_image
+import pytest
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageFont, ImageOps
 
-from labelfix.features.views import thumbnail
-from labelfix.issues.copies import find_copies, first_of
+from labelfix import Review, apply, clean, find_issues
+from labelfix.data.grouping import merge_groups
+from tests.issues.scenes import flags, run_on, scene
+from tests.making import blobs, labelfix
 
-
-def test_resized_and_recompressed_copies_are_found_and_lookalikes_are_not():
-    photo = Image.fromarray(load_sample_image("china.jpg"))
-    scene = photo.crop((0, 0, 400, 300))
-    Image.Image.save(scene, saved := io.BytesIO(), "JPEG", quality=60)
-    blanks = [Image.new("RGB", (64, 64), shade) for shade in ("white", "snow")]
-    images = [scene, scene.resize((200, 150)), Image.open(saved), photo.crop((12, 9, 412, 309))]
-    greys = np.stack([np.frombuffer(thumbnail(image), np.uint8) for image in images + blanks])
-    assert find_copies(list("abcdef"), greys, "cpu").tolist() == [0, 0, 0, 3, 4, 5]
-
-
-def test_another_colour_or_a_scratch_makes_another_picture():
-    grey = Image.fromarray(load_sample_image("china.jpg")).convert("L")
-    red, green = (ImageOps.colorize(grey, "black", "white", mid) for mid in ("#c83c3c", "#328c32"))
-    scratched = red.copy()
-    ImageDraw.Draw(scratched).line((400, 40, 460, 80), fill="black", width=3)
-    small = [np.frombuffer(thumbnail(image), np.uint8) for image in (red, green, scratched, red)]
-    assert find_copies(list("abcd"), np.stack(small), "cpu").tolist() == [0, 1, 2, 0]
+ALTERATIONS = {
+    "mirrored": ImageOps.mirror,
+    "flipped": ImageOps.flip,
+    "quarter": lambda image: image.rotate(90, expand=True),
+    "turned": lambda image: image.rotate(-14, Image.BICUBIC),
+    "cropped": lambda i: i.crop((0, i.height // 10, i.width * 4 // 5, i.height * 9 // 10)),
+    "brighter": lambda image: ImageEnhance.Brightness(image).enhance(1.25),
+    "grey": ImageOps.grayscale,
+}
 
 
-def test_chains_of_links_make_one_family():
-    assert first_of(np.array([0, 1, 1, 3, 4]), np.array([4, 1, 2, 3, 2])).tolist() == [
-        0,
-        0,
-        0,
-        3,
-        0,
-    ]
+def dropped(run, *kinds):
+    changes = apply(run, dry_run=True, drop=list(kinds)).changes
+    return {change.old_path for change in changes if change.action == "drop"}
+
+
+@pytest.mark.parametrize("size", [(160, 120), (32, 32)])
+def test_altered_copies_are_variants_and_leak(tmp_path, size):
+    images = {f"test/a/{name}.png": scene(n, size) for n, name in enumerate(ALTERATIONS)}
+    looks = {f"a/{name}.jpg": f"test/a/{name}.png" for name in ALTERATIONS}
+    images |= {f"a/{n}.jpg": f(images[f"test/a/{n}.png"]) for n, f in ALTERATIONS.items()}
+    run = run_on(tmp_path, images | {"test/b/own.png": scene(99, size)}, looks)
+    expected = dict.fromkeys(looks.values(), "leak") | dict.fromkeys(looks, "variant;leak")
+    assert flags(run) == expected
+    assert dropped(run, "leaks") == dropped(run, "variants") == set(looks)
+    assert not dropped(run, "duplicates")
+    report = labelfix("report", run.folder).out
+    assert '7 of 8 test images, 100% of class "a"' in report
+    assert [found["rows"] for found in run.summary["held_out"].values()] == [8, 1]
+    assert "on 1 unleaked row" in report
+
+
+def test_a_dropped_copy_is_no_longer_a_leak(tmp_path):
+    run = run_on(tmp_path, {"a/copy.png": scene(0), "test/a/first.png": scene(0)})
+    gate = ["check", run.summary["data"], "--features", tmp_path / "features.npy"]
+    gate += ["--fail-on", "leaks", "--max-error-rate", 1]
+    assert 'a copy of "test/a/first.png"' in labelfix(*gate).out
+    Review(run).decide(run.rows["path"].index("a/copy.png"), None)
+    assert labelfix(*gate, "--decisions", run.folder / "review.jsonl").code == 0
+    assert flags(clean(config=run.folder / "settings.yaml", out=run.folder)) == {}
+
+
+def test_the_copy_that_stays_has_the_likeliest_label_and_the_most_real_detail(tmp_path):
+    small = scene(2, (32, 32))
+    bad = {"a/thumbnail.jpg": scene(0).reduce(2), "a/misfiled.jpg": scene(1)}
+    bad["a/enlarged.jpg"] = small.resize((224, 224), Image.BICUBIC)
+    good = {"a/full.jpg": scene(0), "b/filed.png": scene(1), "a/small.png": small}
+    run = run_on(tmp_path, bad | good, {"a/misfiled.jpg": "b"})
+    assert dropped(run, "duplicates") == set(bad)
+    Review(run).decide([run.rows["path"].index(p) for p in ("a/enlarged.jpg", "a/small.png")], "a")
+    assert dropped(run, "duplicates") == {"a/thumbnail.jpg", "a/misfiled.jpg"}
+
+
+def test_forms_on_one_template_and_frames_of_a_fixed_camera_are_no_copies(tmp_path):
+    images, font = {}, ImageFont.load_default(16)
+    for n in range(4):
+        images[f"a/form-{n}.png"] = page = Image.new("RGB", (600, 800), "white")
+        ImageDraw.Draw(page).rectangle((40, 40, 560, 140), fill="navy")
+        ImageDraw.Draw(page).text((400, 600), f"Total 1{n}7.50", "black", font)
+        images[f"b/frame-{n}.jpg"] = frame = scene(0, (400, 300))
+        ImageDraw.Draw(frame).ellipse((50 + 9 * n, 90, 57 + 9 * n, 97), fill="white")
+    assert not any(run_on(tmp_path, images).arrays.copy_groups >= 0)
+
+
+def test_a_turn_that_makes_another_class_is_no_conflict_but_a_misfiled_mirror_image_is(tmp_path):
+    images = {f"c/{n}.png": scene(n) for n in range(8)}
+    images |= {f"d/{n}.png": scene(n).rotate(180) for n in range(8)}
+    images |= {"a/x.png": scene(50), "b/x.png": ImageOps.mirror(scene(50))}
+    run = run_on(tmp_path, images, {"b/x.png": "a"})
+    assert flags(run) == {"a/x.png": "conflict", "b/x.png": "variant;conflict"}
+
+
+def test_junk_is_flagged_by_the_norm_of_the_dataset_and_of_its_class(tmp_path):
+    junk = {
+        "a/blank.png": Image.new("RGB", (96, 72), "tan"),
+        "a/dark.png": scene(1).point(lambda value: value // 20),
+        "a/blurry.png": scene(2).filter(ImageFilter.GaussianBlur(5)),
+        "a/tiny.png": scene(3).resize((16, 12)),
+    }
+    night = {f"c/{n}.png": scene(10 + n).point(lambda value: value // 8) for n in range(6)}
+    run = run_on(tmp_path, junk | night)
+    assert flags(run) == {path: path[2:-4] for path in junk}
+    assert dropped(run, "blank", "dark", "blurry", "tiny") == set(junk)
+
+
+@pytest.mark.parametrize(("copies", "jitter"), [(4, 0.0), (4, 0.05), (30, 0.05)])
+def test_rows_far_closer_than_usual_do_not_vouch_for_each_other(copies, jitter):
+    features, true, given = blobs(rows=150, spread=1)
+    frames = np.repeat(features, copies, axis=0)
+    frames += jitter * np.random.default_rng(0).normal(size=frames.shape)
+    found = find_issues(np.repeat(given, copies), features=frames)
+    assert found.summary["estimated_error_rate"] == pytest.approx(0.1, abs=0.025)
+    assert (found.error_probability[np.repeat(true != given, copies)] > 0.5).mean() > 0.85
+
+
+def test_chains_of_links_make_one_group():
+    links = np.array([0, 1, 1, 3, 4]), np.array([4, 1, 2, 3, 2])
+    assert merge_groups(*links).tolist() == [0, 0, 0, 3, 0]

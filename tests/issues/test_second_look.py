@@ -13,6 +13,7 @@ from labelfix.features.neighbours import unit
 from labelfix.features.vectors import Features
 from labelfix.issues.decisions import Decisions
 from labelfix.issues.looks import Looks, examine
+from labelfix.issues.quality import find_junk
 from labelfix.issues.study import Study
 from tests.making import as_labels, blobs
 
@@ -45,7 +46,7 @@ def judge(features, given, model=None, thorough=True):
     hashes, none = [hashlib.sha256(row.encode()).hexdigest() for row in rows], [""] * len(rows)
     texts = list(map(str, given))
     dataset = Dataset(Path("rows"), Path(), rows, rows, texts, none, hashes, none, labels.classes)
-    facts = (Decisions(), {}, labels.families, labels.decided, "cpu", 0)
+    facts = (Decisions(), {}, *[labels.families] * 3, find_junk(None, labels.given), "cpu", 0)
     study = Study(dataset, Features(features), labels, *facts)
     return examine(study, Looks(second=model, thorough=thorough))
 

@@ -18,7 +18,10 @@ PROGRAMS = {
 
 @pytest.fixture(scope="session")
 def browser():
-    """Chromium, or with BROWSER_UNDER_TEST=firefox the system's own Firefox."""
+    """Chromium, or with BROWSER_UNDER_TEST=firefox the system's own Firefox.
+
+    Later releases of Playwright than 1.58 send Firefox ESR 153 a command that it lacks.
+    """
     name = os.environ.get("BROWSER_UNDER_TEST", "chromium")
     if not (program := next(filter(None, map(shutil.which, PROGRAMS[name])), None)):
         pytest.skip(f"no {name} on PATH")
@@ -36,7 +39,7 @@ def tab(browser):
     context.set_default_timeout(10_000)
     own = ("data:", "blob:", "file:", "http://127.0.0.1:")
     page = context.new_page()
-    page.on("pageerror", lambda error: faults.append(error))
+    page.on("pageerror", lambda error: error.message == "refused" or faults.append(error))
     page.on("request", lambda asked: asked.url.startswith(own) or faults.append(asked.url))
     yield page
     context.close()

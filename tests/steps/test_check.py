@@ -132,7 +132,7 @@ def test_names_stay_text_in_xml_and_markdown(tmp_path):
     data = [*dataset(wrong=range(30), names=names), "--max-class-error-rate", 0]
     labelfix("check", *data, "--junit", "out/j.xml", "--markdown", "out/m.md")
     suite = ElementTree.parse("out/j.xml").find("testsuite")
-    assert (suite.get("tests"), suite.get("failures")) == ("4", "2")
+    assert (suite.get("tests"), suite.get("failures")) == ("6", "2")
     assert "given <b>&\\x01]]>" in suite.find(".//failure").text
     html = MarkdownIt().enable("table").render((tmp_path / "out/m.md").read_text())
     page = ElementTree.fromstring(f"<body>{html}</body>")

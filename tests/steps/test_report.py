@@ -1,9 +1,11 @@
 import shlex
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from labelfix.rendering.wording import command
 from tests.making import labelfix, write_blobs, write_rows
 from tests.rendering.handmade import pets, row, write_run
 
@@ -129,3 +131,16 @@ def test_it_never_imports_torch(run, tmp_path):
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert "labelfix.rendering.page" in imports
     assert " torch\n" not in imports
+
+
+def test_on_windows_commands_are_quoted_for_its_shell(monkeypatch):
+    monkeypatch.setattr("labelfix.rendering.wording.sys", SimpleNamespace(platform="win32"))
+    assert command("apply", r"C:\my runs\a&b", "--to", r"C:\x") == (
+        r'labelfix apply "C:\my runs\a&b" --to C:\x'
+    )
+
+
+def test_a_run_from_another_system_gets_its_page(tmp_path):
+    rows = [entry | {"sha256": "ab"} for entry in pets()]
+    run = write_run(tmp_path / "run", rows, root=r"C:\photos", data=r"C:\photos")
+    assert labelfix("report", run.folder, "--html", tmp_path / "page.html").code == 0

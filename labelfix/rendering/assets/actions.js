@@ -128,8 +128,6 @@ addEventListener("click", (event) => {
   }
   const index = indexOf(target);
   const control = target.closest("[data-do]");
-  const isPaging = ["previous", "next"].includes(control?.dataset.do);
-  if (event.detail > 1 && control && !isPaging) return; // a double click is one decision
   if (index >= 0) moveTo(index, false);
   if (index >= 0 && (target.matches("input") || event.shiftKey)) {
     const [first, last] = event.shiftKey ? [anchor, index].sort((a, b) => a - b) : [index, index];

@@ -14,7 +14,7 @@ async function drawAudit(count) {
   if (rows.length > 1) picture(rows[1], "", true); // fetched ahead
   asking = rows[0];
   const choices = [...new Map(examples.map(([name, pictures]) => [renamed(name), pictures]))].map(([name, pictures], index) => {
-    const choice = button("", (event) => event.detail > 1 || answer(name));
+    const choice = button("", () => answer(name));
     const caption = element("span", "", ` ${inWords(name)}`);
     if (index < 10) caption.prepend(element("kbd", "", (index + 1) % 10));
     choice.append(strip(pictures), caption);
@@ -37,7 +37,7 @@ byId("audit-start").onsubmit = (event) => {
   drawAudit(byId("audit-count").valueAsNumber).then(recount);
 };
 byId("audit-other").onclick = () => pickClass(answer);
-byId("audit-none").onclick = (event) => event.detail > 1 || answer(null);
+byId("audit-none").onclick = () => answer(null);
 
 addEventListener("keydown", (event) => {
   const key = query.view === "audit" && !event.repeat && keyOf(event);

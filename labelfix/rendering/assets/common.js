@@ -46,8 +46,20 @@ function warn(text) {
 }
 
 // A failure that `warn` has already shown, and that only needs to stop what was being done.
-class Refusal extends Error {}
+class Refusal extends Error {
+  message = "refused";
+}
 addEventListener("unhandledrejection", (event) => event.reason instanceof Refusal && event.preventDefault());
+
+// A double click or tap is one decision, though the card under the pointer may have changed.
+const DOUBLE_CLICK_MS = 350;
+let lastClick;
+addEventListener("click", (event) => {
+  if (!event.detail || !event.target.closest("button:not([data-do=next], [data-do=previous], [data-do=undo])")) return;
+  const isAgain = lastClick && event.timeStamp - lastClick.timeStamp < DOUBLE_CLICK_MS && event.x === lastClick.x && event.y === lastClick.y;
+  lastClick = event;
+  if (event.detail > 1 || isAgain) event.stopImmediatePropagation();
+}, { capture: true });
 
 // Return a function that runs `work`, and once more afterwards if it was called again meanwhile.
 function coalesced(work) {

@@ -59,7 +59,7 @@ function confirmed(question, verb) {
   dialog.showModal();
   return new Promise((resolve) => {
     for (const control of dialog.querySelectorAll("button")) {
-      control.onclick = (event) => event.detail > 1 || dialog.close(control.value);
+      control.onclick = () => dialog.close(control.value);
     }
     dialog.onclose = () => resolve(dialog.returnValue === "yes");
   });

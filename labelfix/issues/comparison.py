@@ -1,0 +1,156 @@
+"""Whether two image files show the same picture, by their pixels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+from scipy import fft, ndimage
+
+from labelfix.data.images import UnreadableImage, open_image
+from labelfix.issues.alignment import ORIENTATIONS, refine, smooth
+
+LONGEST_SIDE, LONGEST_ALTERED = 640, 224
+"""Enough to tell the figures on two pages apart, and little enough to be quick."""
+SNAP = 0.012
+"""A warp this near to a plain mirror image or quarter turn is taken for exactly that."""
+NEAR_MISS = 4.0
+TONES, STIFFNESS = 8, 0.01
+NOISE, MOST_NOISE, EDGE_SHARE = 2.0, 5.0, 0.15
+"""What compression and resampling may change: in grey levels, and as a share of an edge's slope."""
+LEAST_SLOPE, USUAL_EDGES = 5.0, 900
+LEAST_LEEWAY, MOST_LEEWAY, PLAIN_LEEWAY = 0.6, 2.0, 1.6
+MOST_TINT, MOST_LOCAL_TINT = 5, 32
+"""In levels: how far a duplicate's colours may differ on average, and in any spot."""
+ENLARGED = 0.16
+"""An image is an enlargement if its finest octave has less than this of the next one's energy."""
+
+
+@dataclass(frozen=True)
+class Likeness:
+    mismatch: float
+    """The worst spot's difference, as a multiple of what copying explains."""
+    unaltered: bool
+    """Whether they match with no mirroring, turning, cropping or recolouring."""
+    enlarged: bool
+    """Whether the larger holds no more detail than the smaller."""
+
+
+def compare_files(one_file: str, other_file: str, warp: np.ndarray) -> Likeness | None:
+    """As `compare`, but a near miss gets further tries. None if either file cannot be read."""
+    try:
+        one, other = (open_image(file, LONGEST_SIDE) for file in (one_file, other_file))
+    except UnreadableImage:
+        return None
+    plain = _nearest_plain(warp)
+    for start in [warp, plain][: 1 + (SNAP <= np.abs(plain - warp).max() < 4 * SNAP)]:
+        found = compare(one, other, start)
+        # What clipping or turning has taken from one image, only the other can explain.
+        if 1 < found.mismatch < NEAR_MISS:
+            found = compare(other, one, np.linalg.inv(start))
+        if found.mismatch <= 1:
+            break
+    return found
+
+
+def compare(one: Image.Image, other: Image.Image, warp: np.ndarray, steps: int = 4) -> Likeness:
+    """`warp` lays the first image over the second, roughly, and `steps` refine it."""
+    plain = _nearest_plain(warp)
+    is_plain = np.abs(plain - warp).max() < SNAP
+    warp = plain if is_plain else warp
+    # Both are brought to the coarser one's resolution.
+    scales = np.linalg.norm(warp[:2, :2] * np.array(other.size)[:, None] / one.size, axis=0)
+    size = np.array(one.size) * np.minimum(scales, 1)
+    is_upright = bool(is_plain and (plain == np.eye(3)).all())
+    size *= min(1, (LONGEST_SIDE if is_upright else LONGEST_ALTERED) / size.max())
+    ours = _resized(one, size)
+    theirs = _resized(other, np.abs(plain[:2, :2]) @ (size / np.linalg.norm(warp[:2, :2], axis=0)))
+    for shrink in sorted({1, 1 + max(ours.size) // 100}, reverse=True) * (
+        steps > 0 and not is_plain
+    ):
+        greys = (_resized(i.convert("L"), np.array(i.size) / shrink) for i in (ours, theirs))
+        inner, outer = (smooth(np.asarray(grey)[None], 0.8) for grey in greys)
+        warp = refine(inner, outer, warp[None].astype(np.float32), steps)[0][0]
+    found, inside = _warped(theirs, warp, ours.size, is_plain)
+    unaltered = is_upright and not _is_tinted(ours, found)
+    mismatch = _mismatch(ours, found, inside, is_plain)
+    return Likeness(mismatch, unaltered, unaltered and mismatch <= 1 and _is_enlarged(one, other))
+
+
+def _nearest_plain(warp: np.ndarray) -> np.ndarray:
+    return np.asarray(ORIENTATIONS[np.abs(ORIENTATIONS - warp).max(axis=(1, 2)).argmin()])
+
+
+def _resized(image: Image.Image, size: np.ndarray) -> Image.Image:
+    width, height = np.rint(np.maximum(size, 8)).astype(int).tolist()
+    return image.resize((width, height), Image.Resampling.BICUBIC)
+
+
+def _warped(
+    image: Image.Image, warp: np.ndarray, size: tuple[int, int], is_plain: bool
+) -> tuple[Image.Image, np.ndarray]:
+    """Return what lies under each pixel of an image of `size`, and where anything does."""
+
+    def from_pixels(width: int, height: int) -> np.ndarray:
+        return np.array([[2 / width, 0, -1], [0, 2 / height, -1], [0, 0, 1]])
+
+    terms = (np.linalg.inv(from_pixels(*image.size)) @ warp @ from_pixels(*size))[:2].ravel()
+    how = Image.Resampling.NEAREST if is_plain else Image.Resampling.BICUBIC
+    found = image.transform(size, Image.Transform.AFFINE, terms.tolist(), how)
+    if is_plain:
+        return found, np.ones(size[::-1], bool)
+    covered = Image.new("L", image.size, 1).transform(size, Image.Transform.AFFINE, terms.tolist())
+    # A turned copy's corners are filled in, and the filling bleeds into its edges.
+    return found, ndimage.minimum_filter(np.asarray(covered), 5, mode="constant") > 0
+
+
+def _mismatch(
+    target: Image.Image, source: Image.Image, inside: np.ndarray, is_plain: bool
+) -> float:
+    """Explain the target's greys by a tone curve for each colour, and by a change of sharpness.
+
+    What is left is judged spot by spot, since two pages of one form differ in little of their area.
+    """
+    if inside.mean() < 0.4:
+        return np.inf
+    ours, grey = (np.asarray(image.convert("L"), np.float32) for image in (target, source))
+    colours, fine = np.asarray(source), grey - ndimage.uniform_filter(grey, 3)
+    some = np.flatnonzero(inside)[:: 1 + inside.size // 3000]
+    knots = np.linspace(0, 255, TONES, dtype=np.float32)
+    curves = np.maximum(1 - np.abs(np.arange(256, dtype=np.float32)[:, None] - knots) / knots[1], 0)
+    terms = np.c_[curves[colours.reshape(-1, 3)[some]].reshape(len(some), -1), fine.flat[some] / 64]
+    gram = terms.T @ terms + STIFFNESS * np.eye(terms.shape[1])
+    weights = np.linalg.solve(gram, terms.T @ (ours - grey).flat[some]).astype(np.float32)
+    tables = weights[:-1].reshape(3, TONES) @ curves.T
+    misses = ours - grey - fine * (weights[-1] / 64)
+    for channel, table in enumerate(tables):
+        misses -= table[colours[..., channel]]
+    misses = ndimage.uniform_filter(misses * inside, 2)
+    edges = np.zeros_like(ours)
+    edges[1:] += np.square(np.diff(ours, axis=0))
+    edges[:, 1:] += np.square(np.diff(ours, axis=1))
+    worst, slope = (np.sqrt(np.abs(ndimage.uniform_filter(v, 5))) for v in (misses**2, edges))
+    noise = np.clip(3 * np.median(worst[::4, ::4]), NOISE, MOST_NOISE) if is_plain else NOISE
+    # A plain shape of few pixels fits many others, if it may be stretched. It must fit closely.
+    evidence = np.count_nonzero((slope > LEAST_SLOPE) & inside) / USUAL_EDGES
+    leeway = min(evidence**0.25 * (PLAIN_LEEWAY if is_plain else 1), MOST_LEEWAY)
+    return float((worst / (noise + EDGE_SHARE * slope)).max() / max(leeway, LEAST_LEEWAY))
+
+
+def _is_tinted(one: Image.Image, other: Image.Image) -> bool:
+    ours, theirs = (np.asarray(image.reduce(4), np.int16) for image in (one, other))
+    differences = np.abs(ours - theirs)
+    return bool(differences.mean() > MOST_TINT or differences.max() > MOST_LOCAL_TINT)
+
+
+def _is_enlarged(one: Image.Image, other: Image.Image) -> bool:
+    small, large = sorted((one, other), key=lambda image: image.width)
+    if (ratio := min(large.width / small.width, 2)) < 1.2:
+        return False
+    pixels = np.asarray(_resized(large.convert("L"), np.array(small.size) * ratio), np.float32)
+    power = np.square(fft.dctn(pixels - pixels.mean()), dtype=float)
+    fine, middle, coarse = (
+        power[: round(small.height * ratio**n), : round(small.width * ratio**n)].sum()
+        for n in (1, 0, -1)
+    )
+    # A smooth original has no fine detail either, and must not give way to its thumbnail.
+    return bool(fine - middle < ENLARGED * (middle - coarse) and coarse < 0.98 * middle)

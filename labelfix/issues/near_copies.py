@@ -1,0 +1,40 @@
+"""Rows so close in features that one must not vouch for another: frames, slices, equal rows."""
+
+import numpy as np
+
+from labelfix import tuning
+from labelfix.data.grouping import first_linked
+from labelfix.evidence.labels import sample
+from labelfix.evidence.space import FeatureSpace
+from labelfix.features.neighbours import Neighbours
+
+USUAL_NEIGHBOUR, ROUNDING = 10, 1e-5
+LARGEST_SHARE, ALWAYS_SMALL = 1 / 3, 8
+"""A chain that takes in more of a class than this is the class itself, which is merely dense."""
+
+
+def find_near_copies(space: FeatureSpace, found: Neighbours) -> np.ndarray:
+    """Return (rows,): the first row that a chain of very close neighbours leads to."""
+    labels = space.labels
+    rows = sample(labels.trainable, 4000, 0)
+    rows = np.random.default_rng(0).permutation(rows)
+    rows = rows[np.argsort(labels.given[rows], kind="stable")]
+    classmates = 1 - np.einsum("ij,ij->i", space.directions[rows[1:]], space.directions[rows[:-1]])
+    in_class = tuning.NEAR_IN_CLASS * float(np.median(classmates))
+    around = np.nan_to_num(found.distances[:, USUAL_NEIGHBOUR - 1], posinf=0)
+    in_place = tuning.NEAR_IN_PLACE * np.minimum(around[:, None], around[found.rows])
+    limit = np.maximum(in_place, in_class) * labels.readable[:, None] - ROUNDING
+
+    sizes = np.bincount(labels.given[labels.trainable], minlength=len(labels.classes))
+    most = np.maximum(LARGEST_SHARE * sizes[labels.given], ALWAYS_SMALL)
+    families, undecided = np.arange(len(limit)), np.ones(len(limit), bool)
+    for scale in (1, 0.5, 0.25, 0.01):  # within a chain that is too long, look for tighter ones
+        left, place = np.nonzero((found.distances < scale * limit) & undecided[:, None])
+        first = first_linked(len(limit), left, found.rows[left, place])
+        room = np.zeros(len(first))
+        np.maximum.at(room, first, most)
+        fits = undecided & (np.bincount(first)[first] <= room[first])
+        families[fits], undecided = first[fits], undecided & ~fits
+        if not undecided.any():
+            break
+    return families
