@@ -12,6 +12,7 @@ import typer
 from labelfix import __version__
 from labelfix.errors import InputError
 from labelfix.progress import printable
+from labelfix.shortages import is_disk_full
 
 COMMANDS = (
     "clean", "review", "report", "apply", "undo", "check",
@@ -58,8 +59,11 @@ def main() -> NoReturn:
     except KeyboardInterrupt:
         _fail("Interrupted.", INTERRUPTED)
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        _fail(f"{where}{error.strerror or error}.", BAD_INPUT)
+        full = is_disk_full(error)
+        file = (full and error.filename2) or error.filename  # a copy names its source first
+        where = f"{file}: " if file else ""
+        advice = " Make room on that disk, or write to another." if full else ""
+        _fail(f"{where}{error.strerror or error}.{advice}", BAD_INPUT)
     except MemoryError:
         _fail("Out of memory. Try fewer rows or a machine with more.", BAD_INPUT)
     except Exception as error:

@@ -12,33 +12,64 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from labelfix.atomic import replacing
 from labelfix.data.walking import LOCK_SUFFIX, MARKER, RUNS
 from labelfix.errors import InputError
 from labelfix.progress import note
 from labelfix.runs.review_log import LOG, append_step, read_steps
 from labelfix.runs.run import SUMMARY, is_run, read_run
+from labelfix.shortages import writing_to
 
 
-@dataclass(frozen=True)
+@dataclass
 class Stage:
     command: str
     folder: Path
     """Where the run is built."""
     target: Path
     """Where it goes when it is whole."""
+    whole: bool = False
 
     def checkpoints(self) -> list[Path]:
         return sorted(self.folder.glob("checkpoint*"))
 
     def commit(self) -> None:
         """Put the run in place, keeping whatever the user added to an earlier one."""
-        aside = _aside(self.target)
-        if self.target.exists():
-            _require_replaceable(self.target, self.command)
-            self.target.rename(aside)
-        self.folder.rename(self.target)
+        self.whole = True
+        try:
+            if self.target.exists():
+                _require_replaceable(self.target, self.command)
+                self.target.rename(_aside(self.target))
+            self.folder.rename(self.target)
+        except (OSError, InputError) as error:
+            with suppress(OSError):
+                _finish_swap(self.target)
+            why = str(error)
+            if isinstance(error, OSError):
+                why = (
+                    f"Cannot replace {self.target} ({error.strerror}). Close any of its files "
+                    "that a program holds open, such as labels.csv in Excel."
+                )
+            raise InputError(f"{why} The finished run is kept as {self._rescue()}.") from error
         (self.target / MARKER).unlink()
         _finish_swap(self.target)
+
+    def _rescue(self) -> Path:
+        """Move a whole run to a free name, where the next command will not clear it away."""
+        kept = _unused(f"{self.target}-new")
+        try:
+            self.folder.rename(kept)
+        except OSError:
+            kept = self.folder
+        with suppress(OSError):
+            (kept / MARKER).unlink()
+            summary = json.loads((kept / SUMMARY).read_bytes())
+            for key in ("run", "data"):  # the table of a data frame lies in the run
+                if (old := Path(summary[key])).is_relative_to(self.target):
+                    summary[key] = str(kept / old.relative_to(self.target))
+            with replacing(kept / SUMMARY) as temporary:
+                temporary.write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
+        return kept
 
 
 @contextmanager
@@ -76,9 +107,10 @@ def staged(
                 if file != marker:
                     file.unlink()
         try:
-            yield stage
+            with writing_to(target):
+                yield stage
         finally:
-            if stage.folder.exists() and not stage.checkpoints():
+            if stage.folder.exists() and not (stage.whole or stage.checkpoints()):
                 shutil.rmtree(stage.folder)
 
 

@@ -40,15 +40,39 @@ def test_files_added_to_a_run_outlive_it(tmp_path, clean):
     assert sorted(file.name for file in tmp_path.iterdir()) == ["data", "run"]
 
 
-def test_a_full_disk_leaves_the_earlier_run_whole(tmp_path, clean):
+@pytest.mark.parametrize(
+    "full", [OSError(errno.ENOSPC, "No space left"), OSError("4096 requested and 12 written")]
+)
+def test_a_full_disk_is_named_and_leaves_the_earlier_run_whole(tmp_path, clean, full):
     clean()
     before = contents(tmp_path / "run")
-    with mock.patch("numpy.savez", side_effect=OSError(errno.ENOSPC, "No space left on device")):
+    with mock.patch("numpy.savez", side_effect=full):
         result = clean()
     assert result.code == 2
-    assert "No space left" in result.err
+    assert f"{tmp_path / 'run'}: No space left" in result.err
     assert contents(tmp_path / "run") == before
     assert not (tmp_path / "run.partial").exists()
+
+
+@pytest.mark.parametrize(("held", "kept"), [("run", "run-new"), ("run.partial", "run.partial")])
+def test_a_file_held_open_on_windows_costs_neither_run(tmp_path, clean, held, kept):
+    clean()
+    before, rename = contents(tmp_path / "run"), Path.rename
+
+    def as_on_windows(source, target):
+        if source.name == held:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        return rename(source, target)
+
+    with mock.patch.object(Path, "rename", as_on_windows):
+        result = clean()
+    assert result.code == 2
+    assert f"kept as {tmp_path / kept}" in result.err
+    assert contents(tmp_path / "run") == before
+    clean()
+    after = contents(tmp_path / kept)
+    assert after.keys() == before.keys()
+    assert json.loads(after["summary.json"])["run"] == str(tmp_path / kept)
 
 
 @pytest.mark.parametrize("renames", [1, 2, 3])
