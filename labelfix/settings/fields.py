@@ -11,7 +11,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
 
+from labelfix.cache import remove_stale
 from labelfix.errors import InputError
+from labelfix.shortages import needing_memory
 
 Location = str | Path
 """A path. Once resolved it is always a Path; wrap it in Path() to tell the type checker."""
@@ -64,7 +66,11 @@ def step(settings: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R
 
         @functools.wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
-            return function(resolve(settings, signature.bind_partial(*args, **kwargs).arguments))
+            resolved = resolve(settings, signature.bind_partial(*args, **kwargs).arguments)
+            with needing_memory():
+                result = function(resolved)
+            remove_stale()
+            return result
 
         returns = inspect.signature(function).return_annotation
         call.__signature__ = signature.replace(return_annotation=returns)  # type: ignore[attr-defined]
