@@ -16,13 +16,17 @@ def ahead(
     tasks: Iterable[T],
     workers: int,
     executor: Callable[[int], Executor] = ThreadPoolExecutor,
+    lead: int = 0,
 ) -> Iterator[R]:
-    """Map in order. Executor.map would queue every task at once, and hold every result."""
+    """Map in order. Executor.map would queue every task at once, and hold every result.
+
+    `lead` further tasks are kept ready, for a consumer that takes so many at a time.
+    """
     waiting: deque[Future[R]] = deque()
     with executor(workers) as pool:
         for task in tasks:
             waiting.append(pool.submit(work, task))
-            if len(waiting) > TASKS_PER_WORKER * workers:
+            if len(waiting) > TASKS_PER_WORKER * workers + lead:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

@@ -1,5 +1,6 @@
 """Loading a timm backbone, with errors that say what to do."""
 
+import difflib
 import logging
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from labelfix.features import hub
 from labelfix.features.image_text import PREFIX
 from labelfix.features.image_text.files import locate
 from labelfix.features.vectors import Extractor
+from labelfix.shortages import is_disk_full, is_out_of_memory
 
 UNFIT = (SafetensorError, RuntimeError, KeyError, AssertionError, ValueError)
 """What timm raises when a name, a size or a file does not suit the network."""
@@ -25,7 +27,7 @@ def create_network(extractor: Extractor) -> nn.Module:
         from labelfix.features.image_text.towers import image_tower
 
         return image_tower(locate(extractor.backbone.removeprefix(PREFIX)))
-    return create_backbone(extractor.backbone, extractor.weights, extractor.image_size)
+    return create_backbone(hub.pinned(extractor.backbone), extractor.weights, extractor.image_size)
 
 
 def create_backbone(
@@ -33,9 +35,11 @@ def create_backbone(
 ) -> nn.Module:
     """Return the timm model `name` without its classifier, for squares of `image_size`."""
     if ":" not in name and not timm.is_model(name):
+        close = difflib.get_close_matches(name, timm.list_pretrained() + timm.list_models(), 1, 0.8)
+        hint = f' Did you mean "{close[0]}"?' if close else ""
         raise InputError(
-            f'timm has no model "{name}". Give a name from timm.list_models(pretrained=True), '
-            "or hf-hub:OWNER/NAME, or local-dir:FOLDER."
+            f'timm has no model "{name}".{hint} Give a name from '
+            "timm.list_models(pretrained=True), or hf-hub:OWNER/NAME, or local-dir:FOLDER."
         )
     options: dict[str, Any] = {"num_classes": 0, "pretrained": pretrained}
     if weights and not (Path(weights).suffix == ".safetensors" and Path(weights).is_file()):
@@ -46,8 +50,8 @@ def create_backbone(
     if pretrained and (file := weights or _published(name)):
         # The source of an hf-hub: or local-dir: name would win over the file.
         options["pretrained_cfg_overlay"] = {"file": str(file), "source": "", "custom_load": False}
-    for library in ("huggingface_hub", "timm"):
-        logging.getLogger(library).setLevel(logging.ERROR)
+    hub.silence()
+    logging.getLogger("timm").setLevel(logging.ERROR)
     try:
         try:
             model = timm.create_model(name, img_size=image_size, **options)
@@ -56,7 +60,9 @@ def create_backbone(
         with torch.no_grad():  # many sizes that build do not run
             model.eval()(torch.zeros(1, 3, image_size, image_size))
     except Exception as error:  # timm and the hub's client raise many unrelated types
-        unfit = isinstance(error, UNFIT) and not isinstance(error, OSError)
+        if is_out_of_memory(error):
+            raise
+        unfit = isinstance(error, UNFIT) and not (isinstance(error, OSError) or is_disk_full(error))
         if not (unfit or name.startswith("local-dir:")):
             raise _no_weights(name, error) from error
         cause = (str(error).strip().splitlines() or [repr(error)])[0]
@@ -91,14 +97,12 @@ def _published(name: str) -> Path | None:
     except hub.NoSuchFile:  # timm knows the other names that weights go by
         return None
     except hub.Unavailable as error:
-        raise _no_weights(name, error.__cause__) from error
+        raise _no_weights(name, error.__cause__ or error) from error
 
 
-def _no_weights(name: str, cause: BaseException | None) -> InputError:
-    return InputError(
-        f"Cannot download the weights of {name} ({type(cause).__name__}). Check the network, or "
-        "fetch its model.safetensors from huggingface.co elsewhere and pass --weights FILE."
-    )
+def _no_weights(name: str, cause: BaseException) -> InputError:
+    otherwise = ", or fetch its model.safetensors from huggingface.co elsewhere and pass --weights"
+    return hub.explain(cause, "weights", name, otherwise)
 
 
 class Embedder(nn.Module):

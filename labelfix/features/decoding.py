@@ -1,20 +1,21 @@
-"""Decoding many images at once, into the pixels that a backbone sees and into small copies."""
+"""Decoding many images at once, in one kind of pool for extraction and for training."""
 
 import os
 import signal
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+from PIL import Image, ImageOps
 
 from labelfix.data.images import UnreadableImage, open_image
 from labelfix.data.pictures import FULL_SIDE, is_slow, picture
 from labelfix.features import views
-from labelfix.features.ahead import ahead
+from labelfix.features.ahead import R, T, ahead
 from labelfix.features.devices import cores
 
 IMAGES_PER_TASK = 8
@@ -37,10 +38,22 @@ def decode(files: Mapping[str, str], side: int, view: str | None) -> Iterator[De
     """Decode `files`, which are by hash, ahead of the consumer. With no view, no pixels."""
     pairs = list(files.items())
     tasks = (pairs[i : i + IMAGES_PER_TASK] for i in range(0, len(pairs), IMAGES_PER_TASK))
-    work, workers = partial(_decode_some, side, view), min(cores(), MOST_WORKERS)
-    if workers >= FEWEST_CORES and len(pairs) >= FEWEST_IMAGES:
-        return ahead(work, tasks, workers, _processes)
-    return ahead(work, tasks, workers)
+    return _pooled(partial(_decode_some, side, view), tasks, len(pairs))
+
+
+def decode_squares(
+    jobs: Sequence[Sequence[str]], side: int, lead: int = 0
+) -> Iterator[tuple[np.ndarray, dict[int, str]]]:
+    """Yield each job's centre squares, (files, 3, side, side), and why any place is left black."""
+    return _pooled(partial(_squares, side), jobs, sum(map(len, jobs)), lead)
+
+
+def _pooled(work: Callable[[T], R], tasks: Iterable[T], images: int, lead: int = 0) -> Iterator[R]:
+    """Results come through pipes. A container has too little shared memory for a DataLoader's."""
+    workers = min(cores(), MOST_WORKERS)
+    if workers >= FEWEST_CORES and images >= FEWEST_IMAGES:
+        return ahead(work, tasks, workers, _processes, lead)
+    return ahead(work, tasks, workers, lead=lead)
 
 
 def _processes(workers: int) -> Executor:
@@ -61,6 +74,19 @@ def _serve(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":  # on Windows the parent can be a launcher, and never changes
         threading.Thread(target=watch, daemon=True).start()
+
+
+def _squares(side: int, files: Sequence[str]) -> tuple[np.ndarray, dict[int, str]]:
+    images, failures = np.zeros((len(files), 3, side, side), np.uint8), {}
+    for place, file in enumerate(files):
+        try:
+            image = open_image(file, side)
+        except UnreadableImage as error:
+            failures[place] = str(error)
+            continue
+        square = ImageOps.fit(image, (side, side), Image.Resampling.BICUBIC)
+        images[place] = np.asarray(square).transpose(2, 0, 1)
+    return images, failures
 
 
 def _decode_some(side: int, view: str | None, pairs: list[tuple[str, str]]) -> Decoded:

@@ -8,6 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from labelfix.features.devices import limit_threads
+from labelfix.progress import note
+from labelfix.shortages import is_out_of_memory
+
 MOST_EXACT = 25_000
 CELLS_PROBED = 12
 """Of 2 sqrt(rows) cells. More finds more of the exact neighbours, and costs in proportion."""
@@ -57,11 +61,7 @@ def nearest(
     if not len(members):
         return Neighbours(rows, squares)
     families = np.arange(len(vectors)) if families is None else families
-    # faiss and torch each bring an OpenMP runtime, and on macOS the two crash one process.
-    with_faiss = str(device) == "cpu" and sys.platform != "darwin" and find_spec("faiss")
-    base = prepare(vectors if among.all() else vectors[members])
-    search = _faiss(base) if with_faiss else _torch(base, device)
-    del base
+    search = _searcher(lambda: prepare(vectors if among.all() else vectors[members]), device)
     for start in range(0, len(queries), QUERIES_PER_CHUNK):
         todo, asked = np.arange(start, min(start + QUERIES_PER_CHUNK, len(queries))), k + 2
         while len(todo):
@@ -81,9 +81,34 @@ def nearest(
     return Neighbours(rows, squares / 2 if metric == "cosine" else np.sqrt(squares))
 
 
+def _searcher(base: Callable[[], np.ndarray], device: Any) -> Search:
+    """Search among `base()`, on the CPU from the moment that a GPU runs out of memory."""
+    if str(device) == "cpu":
+        # faiss and torch each bring an OpenMP runtime, and on macOS the two crash one process.
+        with_faiss = sys.platform != "darwin" and find_spec("faiss")
+        return _faiss(base()) if with_faiss else _torch(base(), device)
+    current: Search | None = None
+    on_gpu = True
+
+    def search(queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        nonlocal current, on_gpu
+        try:
+            current = current or _torch(base(), device)
+            return current(queries, k)
+        except RuntimeError as error:
+            if not (on_gpu and is_out_of_memory(error)):
+                raise
+        note(f"The {device} device is short of memory, so the CPU searches for neighbours.")
+        current, on_gpu = _searcher(base, "cpu"), False
+        return current(queries, k)
+
+    return search
+
+
 def _faiss(base: np.ndarray) -> Search:
     import faiss
 
+    limit_threads()
     rows, dimensions = base.shape
     if rows <= MOST_EXACT:
         return lambda queries, k: faiss.knn(queries, base, k)
@@ -99,6 +124,7 @@ def _faiss(base: np.ndarray) -> Search:
 def _torch(base: np.ndarray, device: Any) -> Search:
     import torch
 
+    limit_threads()
     stored = torch.from_numpy(np.require(base, requirements="W")).to(device)
     lengths = stored.square().sum(dim=1)
 

@@ -10,7 +10,8 @@ from typing import Protocol
 import numpy as np
 
 from labelfix.errors import InputError
-from labelfix.features.devices import device_name
+from labelfix.features import hub
+from labelfix.features.devices import device_name, half_type
 from labelfix.features.image_text import PREFIX
 from labelfix.features.image_text.files import locate
 from labelfix.features.vectors import Extractor
@@ -57,6 +58,8 @@ def choose(settings: BackboneSettings) -> tuple[Extractor, str]:
 
 def recipe(extractor: Extractor, engine: str) -> str:
     """Name the network by its content, so that moved weights keep their cache."""
+    if extractor.runtime == "half" and engine != "cpu":
+        engine = f"{engine} {half_type(engine)}"
     if extractor.backbone.startswith(PREFIX):
         identity = locate(extractor.backbone.removeprefix(PREFIX)).identity
         return f"{identity} {extractor.runtime} {engine}"
@@ -69,7 +72,8 @@ def recipe(extractor: Extractor, engine: str) -> str:
             raise InputError(f"No weights at {file}. Pass --weights a .safetensors file.")
         with file.open("rb") as content:
             digests.append(hashlib.file_digest(content, "sha256").hexdigest())
-    return f"{extractor.backbone} {digests} {extractor.image_size} {extractor.runtime} {engine}"
+    name = hub.pinned(extractor.backbone)
+    return f"{name} {digests} {extractor.image_size} {extractor.runtime} {engine}"
 
 
 def start(extractor: Extractor, engine: str) -> Runtime:

@@ -18,6 +18,7 @@ from labelfix.runs.run import EPOCHS
 from labelfix.runs.staging import Stage, staged
 from labelfix.settings.fields import as_saved, flag, shape
 from labelfix.settings.training import TrainingSettings
+from labelfix.shortages import needing_memory
 from labelfix.training import loop, ranks
 from labelfix.training.keeping import Storage
 from labelfix.training.plan import Plan
@@ -101,6 +102,7 @@ def training(settings: TrainingSettings, command: str) -> Iterator[Session]:
         staged(settings.out, command, settings.resume, owner=not is_follower()) as stage,
         ranks.joined(pick_device(settings.device)) as device,
         torch.random.fork_rng([device] if device.type == "cuda" else []),
+        needing_memory("Lower --batch-size, or the size of the network or its images."),
     ):
         if settings.resume and not stage.checkpoints():
             note(f"{stage.folder} holds no checkpoint, so training starts from the beginning.")
@@ -108,11 +110,6 @@ def training(settings: TrainingSettings, command: str) -> Iterator[Session]:
         session = Session(settings, stage, device, [])
         try:
             yield session
-        except torch.OutOfMemoryError as error:
-            raise InputError(
-                f"The {device.type} device ran out of memory. Lower --batch-size, or the size of "
-                "the network or its images."
-            ) from error
         except KeyboardInterrupt:
             if stage.checkpoints():
                 note(f"Saved. To go on, run the same command with: --resume --out {stage.target}")

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from labelfix.atomic import replacing
 from labelfix.errors import InputError
+from labelfix.shortages import is_out_of_memory
 from labelfix.versions import require_known
 
 FORMAT = 1
@@ -91,4 +92,6 @@ def restore(
         modules.load_state_dict(weights)
         optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
     except (RuntimeError, ValueError, IndexError) as error:
+        if is_out_of_memory(error):  # no reason to have a sound checkpoint deleted
+            raise
         raise _damaged(file) from error

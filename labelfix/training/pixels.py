@@ -1,16 +1,13 @@
 """Images for training: a small dataset lives on the device, and a large one is streamed."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
 from torch import Tensor
-from torch.utils.data import DataLoader
 
-from labelfix.data.images import UnreadableImage, open_image
-from labelfix.features.devices import cores
+from labelfix.features.decoding import decode_squares
 from labelfix.progress import progress
 from labelfix.training.augmentation import View, Views
 
@@ -19,7 +16,6 @@ GPU_RESIDENT_SHARE = 0.25
 CPU_CHUNK_BYTES, GPU_CHUNK_BYTES = 2**24, 160 * 2**20
 """Images augmented together. On a GPU, larger chunks spread the cost of launching kernels."""
 FILES_PER_JOB = 64
-FILES_WORTH_WORKERS = 2000
 
 
 class Pixels:
@@ -34,7 +30,7 @@ class Pixels:
     ) -> None:
         self.views, self.device = views, device
         self.unreadable: dict[int, str] = {}
-        self._squares = _Squares(files, views.stored)
+        self._files = files
         shape = (len(files), 3, views.stored, views.stored)
         if resident is None:
             resident = math.prod(shape) <= _room(device)
@@ -43,13 +39,13 @@ class Pixels:
         with progress("Reading images", len(files), "images") as advance:
             for images, failures in self._load(torch.arange(len(files)).split(FILES_PER_JOB), 0):
                 if self._images is not None:
-                    self._images[start : start + len(images)] = images
-                self.unreadable |= failures
+                    self._images[start : start + len(images)] = torch.from_numpy(images)
+                self.unreadable |= {start + place: why for place, why in failures.items()}
                 start += len(images)
                 advance(len(images))
 
     def __len__(self) -> int:
-        return len(self._squares.files)
+        return len(self._files)
 
     def batches(self, rows: Tensor, size: int, views: Sequence[View]) -> Iterator[Sequence[Tensor]]:
         """Yield a (size, 3, side, side) uint8 tensor on the device for each of `views`.
@@ -69,44 +65,24 @@ class Pixels:
                 yield self._images.index_select(0, some)
             return
         jobs = [some.split(FILES_PER_JOB) for some in rows.split(chunk)]
-        loaded = iter(self._load([job for some in jobs for job in some], len(jobs[0])))
+        loaded = self._load([job for some in jobs for job in some], len(jobs[0]))
         for some in jobs:
-            yield torch.cat([next(loaded)[0].to(self.device, non_blocking=True) for _ in some])
+            yield torch.cat([self._moved(next(loaded)[0]) for _ in some])
 
-    def _load(self, jobs: Sequence[Tensor], ahead: int) -> Iterable[tuple[Tensor, dict[int, str]]]:
-        """Decode in worker processes, which keep at least `ahead` jobs ready."""
-        many = sum(map(len, jobs)) >= FILES_WORTH_WORKERS
-        workers = min(16, cores()) if many and cores() > 1 else 0
-        return DataLoader(
-            self._squares,
-            batch_size=None,
-            sampler=[job.tolist() for job in jobs],
-            num_workers=workers,
-            prefetch_factor=2 + ahead // workers if workers else None,
-            pin_memory=self.device.type == "cuda",
-            generator=torch.Generator(),  # leaves the global one, and so the views, alone
-        )
+    def _moved(self, images: np.ndarray) -> Tensor:
+        """Only pinned memory may be copied without waiting: MPS would read it after it is freed."""
+        if self.device.type == "cuda":
+            return torch.from_numpy(images).pin_memory().to(self.device, non_blocking=True)
+        return torch.from_numpy(images).to(self.device)
+
+    def _load(
+        self, jobs: Sequence[Tensor], lead: int
+    ) -> Iterator[tuple[np.ndarray, dict[int, str]]]:
+        files = [[self._files[row] for row in job.tolist()] for job in jobs]
+        return decode_squares(files, self.views.stored, lead)
 
 
 def _room(device: torch.device) -> float:
     if device.type == "cuda":
         return GPU_RESIDENT_SHARE * torch.cuda.mem_get_info(device)[0]
     return CPU_RESIDENT_BYTES
-
-
-class _Squares(torch.utils.data.Dataset):
-    def __init__(self, files: Sequence[str], side: int) -> None:
-        self.files, self.side = files, side
-
-    def __getitem__(self, rows: list[int]) -> tuple[Tensor, dict[int, str]]:
-        images = np.zeros((len(rows), 3, self.side, self.side), np.uint8)
-        failures = {}
-        for place, row in enumerate(rows):
-            try:
-                image = open_image(self.files[row], self.side)
-            except UnreadableImage as error:
-                failures[row] = str(error)
-                continue
-            square = ImageOps.fit(image, (self.side, self.side), Image.Resampling.BICUBIC)
-            images[place] = np.asarray(square).transpose(2, 0, 1)
-        return torch.from_numpy(images), failures

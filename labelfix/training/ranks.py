@@ -11,6 +11,8 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from labelfix.errors import InputError
+
 
 def rank() -> int:
     return dist.get_rank() if _joined() else 0
@@ -30,9 +32,15 @@ def joined(device: torch.device) -> Iterator[torch.device]:
     if int(os.environ.get("WORLD_SIZE", "1")) == 1 or "LOCAL_RANK" not in os.environ:
         yield device
         return
+    if device.type == "mps" or not dist.is_available():
+        raise InputError(
+            f"This torch cannot share {device.type} work between processes. Leave out torchrun."
+        )
     if device.type == "cuda":
         torch.cuda.set_device(device)
-    dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    # Windows has no NCCL, and Gloo takes CUDA tensors too.
+    with_nccl = device.type == "cuda" and dist.is_nccl_available()
+    dist.init_process_group("nccl" if with_nccl else "gloo")
     try:
         yield device
     finally:

@@ -59,7 +59,6 @@ def test_streamed_batches_equal_resident_ones(tmp_path, monkeypatch):
     (tmp_path / "broken.png").write_text("no image")
     monkeypatch.setattr(pixels_module, "CPU_CHUNK_BYTES", 10 * 3 * 32 * 32)
     monkeypatch.setattr(pixels_module, "FILES_PER_JOB", 4)
-    monkeypatch.setattr(pixels_module, "FILES_WORTH_WORKERS", 1)
     found = []
     for resident in (True, False):
         pixels = Pixels(

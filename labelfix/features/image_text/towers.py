@@ -14,6 +14,7 @@ from torch import nn
 from labelfix.errors import InputError
 from labelfix.features.image_text.files import CONFIG, WEIGHTS, ModelFiles
 from labelfix.progress import progress
+from labelfix.shortages import is_out_of_memory
 
 TEXTS_PER_BATCH = 16
 
@@ -43,6 +44,8 @@ def _load(files: ModelFiles) -> Any:
         model = _build(f"local-dir:{files.file(CONFIG).parent}")
         open_clip.load_checkpoint(model, str(weights))
     except (SafetensorError, RuntimeError, ImportError, KeyError, TypeError, ValueError) as error:
+        if is_out_of_memory(error):
+            raise
         cause = (str(error).strip().splitlines() or [repr(error)])[0]
         raise InputError(f"Cannot load {files.name} from {weights}: {cause}") from error
     return model.eval()
