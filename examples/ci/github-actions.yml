@@ -1,6 +1,7 @@
 # Copy to .github/workflows/labels.yml. It expects the images in data/, and a committed baseline:
 #   labelfix check data --write-baseline labelfix-baseline.txt
-# Set the repository variable LABELFIX_SOURCE to where pip finds labelfix: a Git URL or a wheel.
+# Set the repository variable LABELFIX_SOURCE to one version of labelfix: a wheel, or a Git URL that
+# ends in @COMMIT. The cache is keyed by the pinned libraries, so raising one embeds all again.
 name: labels
 
 on:
@@ -13,24 +14,25 @@ permissions:
 
 jobs:
   check:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     env:
       LABELFIX_SOURCE: ${{ vars.LABELFIX_SOURCE }}
       LABELFIX_CACHE_DIR: .cache/labelfix
       HF_HOME: .cache/huggingface
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           lfs: true
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.12"
+          python-version: "3.11"
       - name: Install
         run: |
-          pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
-          pip install "$LABELFIX_SOURCE"
+          pip install torch==2.14.1 torchvision==0.29.1 --index-url https://download.pytorch.org/whl/cpu
+          pip install "$LABELFIX_SOURCE" timm==1.1.0 open-clip-torch==4.3.0 \
+            pillow==13.1.0 openvino==2026.5.1 numpy==2.4.6 scipy==1.17.1 faiss-cpu==1.16.1
       # A saved cache never changes, so each run restores the newest and saves under a new key.
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v6
         with:
           path: .cache
           key: labelfix-${{ github.run_id }}-${{ github.run_attempt }}
@@ -39,12 +41,12 @@ jobs:
         run: >-
           labelfix check data --baseline labelfix-baseline.txt --fail-on leaks,conflicts
           --out labelfix-run --markdown "$GITHUB_STEP_SUMMARY"
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v6
         if: ${{ !cancelled() }} # the features are as good when the gate fails
         with:
           path: .cache
           key: labelfix-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: failure()
         with:
           name: labelfix-report

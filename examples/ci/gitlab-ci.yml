@@ -1,8 +1,9 @@
 # Add to .gitlab-ci.yml. It expects the images in data/, and a committed baseline:
 #   labelfix check data --write-baseline labelfix-baseline.txt
-# Set the CI/CD variable LABELFIX_SOURCE to where pip finds labelfix: a Git URL or a wheel.
+# Set the CI/CD variable LABELFIX_SOURCE to one version of labelfix: a wheel, or a Git URL that
+# ends in @COMMIT. The cache is keyed by the pinned libraries, so raising one embeds all again.
 labels:
-  image: python:3.12
+  image: python:3.11
   variables:
     LABELFIX_CACHE_DIR: $CI_PROJECT_DIR/.cache/labelfix
     HF_HOME: $CI_PROJECT_DIR/.cache/huggingface
@@ -11,8 +12,10 @@ labels:
     paths: [.cache]
     when: always # the features are as good when the gate fails
   before_script:
-    - pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
-    - pip install "$LABELFIX_SOURCE"
+    - pip install torch==2.14.1 torchvision==0.29.1 --index-url https://download.pytorch.org/whl/cpu
+    - >-
+      pip install "$LABELFIX_SOURCE" timm==1.1.0 open-clip-torch==4.3.0
+      pillow==13.1.0 openvino==2026.5.1 numpy==2.4.6 scipy==1.17.1 faiss-cpu==1.16.1
   script:
     - >-
       labelfix check data --baseline labelfix-baseline.txt --fail-on leaks,conflicts
