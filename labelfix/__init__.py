@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 from labelfix.errors import InputError
 
 if TYPE_CHECKING:
-    from labelfix.issues.find import find_issues
+    from labelfix.issues.find import Issues, find_issues
     from labelfix.review.review import Review
+    from labelfix.runs.run import Run
     from labelfix.steps.apply import apply
-    from labelfix.steps.check import check
+    from labelfix.steps.check import Checked, check
     from labelfix.steps.clean import clean
     from labelfix.steps.extract_features import extract_features
     from labelfix.steps.inject_noise import inject_noise
@@ -22,8 +23,11 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Checked",
     "InputError",
+    "Issues",
     "Review",
+    "Run",
     "apply",
     "check",
     "clean",
@@ -37,7 +41,18 @@ __all__ = [
     "train_dulc",
     "undo",
 ]
-_ELSEWHERE = {"Review": "review.review", "find_issues": "issues.find"}
+_ELSEWHERE = {
+    "Checked": "steps.check",
+    "Issues": "issues.find",
+    "Review": "review.review",
+    "Run": "runs.run",
+    "find_issues": "issues.find",
+}
+
+
+def __dir__() -> list[str]:
+    """Let a notebook complete the names that are not imported yet."""
+    return [*__all__, "__version__"]
 
 
 def __getattr__(name: str) -> Any:

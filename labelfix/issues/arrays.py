@@ -1,5 +1,7 @@
 """Checking the arrays that a user brings: features, and a model's probabilities."""
 
+from typing import Any
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
@@ -13,6 +15,21 @@ LARGEST_VALUE = 1e15
 """Sums of squares must fit in float32."""
 SUM_TOLERANCE = 0.05
 MOST_CLASSES_MATCHED = 2000
+
+
+def as_array(values: Any) -> np.ndarray:
+    """A tensor may be on a GPU, carry gradients, or be of a type that numpy lacks."""
+    try:
+        if hasattr(values, "detach"):
+            values = values.detach().cpu()
+            values = values.float() if "bfloat16" in str(values.dtype) else values
+        elif hasattr(values, "column_name"):  # a Hugging Face column, which is slow row by row
+            values = values[:]
+        return np.asarray(values)
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"Cannot make an array of this {type(values).__name__}: {error}"
+        ) from error
 
 
 def checked_features(vectors: np.ndarray, dataset: Dataset, name: str) -> np.ndarray:

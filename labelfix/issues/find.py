@@ -1,35 +1,47 @@
 """find_issues: labels and evidence in, arrays out."""
 
-import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from labelfix.cache import remove_stale
 from labelfix.data.class_names import class_words, match_class_names
 from labelfix.data.dataset import Dataset
-from labelfix.data.hashing import hash_files
-from labelfix.data.names import as_label, natural_order
+from labelfix.data.images import UnreadableImage, open_image
+from labelfix.data.pictures import picture
 from labelfix.errors import InputError
 from labelfix.features.extraction import extract
 from labelfix.features.vectors import Features
-from labelfix.issues.arrays import checked_features, checked_probabilities
+from labelfix.issues.arrays import as_array, checked_features, checked_probabilities
 from labelfix.issues.decisions import Decisions
+from labelfix.issues.given_rows import as_dataset, as_labels, as_text
+from labelfix.issues.judgement import Judgement
 from labelfix.issues.looks import Looks, examine, second_model
-from labelfix.issues.study import prepare_study
+from labelfix.issues.study import Study, prepare_study
 from labelfix.issues.summary import flag_cells, summarise
+from labelfix.jupyter import MOST_PICTURES, PICTURE_SIDE, Drawn, data_frame
 from labelfix.settings.fields import resolve
 from labelfix.settings.looks import Effort, LookSettings
+from labelfix.shortages import needing_memory, writing_to
 
 if TYPE_CHECKING:
     import pandas
 
 
+class Indexed(Protocol):
+    """Such as a torch Dataset."""
+
+    def __getitem__(self, index: int, /) -> Any: ...
+
+
 @dataclass(frozen=True)
-class Issues:
+class Issues(Drawn):
     """One entry in each array for each row, named as in labels.csv.
 
     Labels have the type that they were given in. Where some row has no suggestion, that array holds
@@ -46,20 +58,21 @@ class Issues:
     confidence: NDArray[np.float64]
     flags: NDArray[np.str_]
     reason: NDArray[np.str_]
-    summary: dict[str, Any]
+    summary: dict[str, Any] = field(repr=False)
+    pictures: dict[int, bytes | None] = field(repr=False)
+    """The most doubtful rows, worst first, each with a small WebP picture if it has an image."""
+    index: "pandas.Index | None" = field(repr=False)
+    """That of the labels, where they were a Series."""
 
     def to_pandas(self) -> "pandas.DataFrame":
-        try:
-            import pandas
-        except ImportError as error:
-            raise InputError("to_pandas needs pandas. Run: pip install pandas") from error
-        names = [field.name for field in fields(self) if field.name != "summary"]
-        return pandas.DataFrame({name: getattr(self, name) for name in names})
+        return data_frame(
+            {f.name: getattr(self, f.name) for f in fields(self) if f.repr}, self.index
+        )
 
 
 def find_issues(
     labels: Iterable[Any],
-    images: Iterable[str | os.PathLike[str]] | None = None,
+    images: Iterable[Any] | Indexed | None = None,
     features: ArrayLike | None = None,
     probabilities: ArrayLike | None = None,
     groups: Iterable[Any] | None = None,
@@ -77,46 +90,33 @@ def find_issues(
 ) -> Issues:
     """Judge `labels` by any mix of `images`, `features` and `probabilities`. It writes no run.
 
-    A label of None, NaN or "" marks an unlabelled row. `images` are paths. `features` is (rows,
-    dimensions). `probabilities` is (rows, classes), from a model that did not learn from the row
-    that it scores, with the classes in sorted order. Rows of one of the `groups` do not vouch for
-    each other, and rows whose `splits` entry is val or test are judged but never changed. The
-    keywords are the options of `labelfix clean`.
+    A label of None, NaN or "" marks an unlabelled row. `images` are paths, PIL images, arrays of
+    pixels, a torch Dataset or a Hugging Face dataset's column. `features` is (rows, dimensions).
+    `probabilities` is (rows, classes), from a model that did not learn from the row that it scores,
+    with the classes in sorted order. Rows of one of the `groups` do not vouch for each other, and
+    rows whose `splits` entry is val or test are judged but never changed. The keywords are the
+    options of `labelfix clean`.
     """
     if images is None and features is None and probabilities is None:
         raise InputError("find_issues needs images, features or probabilities to judge labels by.")
+    if not isinstance(class_names, Mapping | None):
+        raise InputError("class_names must map each label to its words: dict(enumerate(names)).")
     options = {"effort": effort, "backbone": backbone, "weights": weights, "device": device}
     options |= {"second_model": second_model, "runtime": runtime}
     settings = resolve(LookSettings, {**options, "image_size": image_size})
-    given = _column(labels, "labels")
-    dataset = _dataset(given, images, groups, splits)
-    pairs = [(_text(label), str(name)) for label, name in (class_names or {}).items()]
-    stated = match_class_names(pairs, dataset.classes, "class_names") if pairs else {}
-    return _judged(given, dataset, features, probabilities, stated, settings, seed)
-
-
-def _judged(
-    given: np.ndarray,
-    dataset: Dataset,
-    features: ArrayLike | None,
-    probabilities: ArrayLike | None,
-    stated: Mapping[str, str],
-    settings: LookSettings,
-    seed: int,
-) -> Issues:
-    has_images, vectors, scores = any(dataset.files), None, None
-    if probabilities is not None:
-        scores = checked_probabilities(_array(probabilities), dataset, "probabilities")
-    if features is not None:
-        vectors = Features(checked_features(_array(features), dataset, "features"))
-    if not has_images and settings.second(own_evidence=True):
-        raise InputError("A second look needs images. Pass them, or leave effort at auto.")
-    second = second_model(settings, own_evidence=not has_images or vectors is not None)
-    if has_images and vectors is None:
-        vectors = extract(dataset, settings.first())
-    study = prepare_study(dataset, vectors, Decisions(), settings.first(), seed)
-    words = class_words(dataset.classes, stated)
-    found = examine(study, Looks(scores, second, settings.effort == "thorough", words))
+    given, meant, stated = as_labels(labels)
+    with needing_memory(), TemporaryDirectory(prefix="labelfix-") as folder, writing_to(folder):
+        dataset = as_dataset(meant, images, groups, splits, Path(folder))
+        if class_names:
+            pairs = [(as_text(label), str(name)) for label, name in class_names.items()]
+            stated = match_class_names(pairs, dataset.classes, "class_names")
+        else:  # as the names of class folders would be read
+            spelled = class_words(list(stated.values()), {})
+            stated = {label: spelled[name] for label, name in stated.items()}
+        words = class_words(dataset.classes, stated)
+        study, found = _judge(dataset, features, probabilities, words, settings, seed)
+        pictures = _worst_pictures(dataset, found)
+    remove_stale()
 
     indices, firsts = np.unique(study.labels.original, return_index=True)
     values = given[firsts[indices >= 0]]
@@ -137,71 +137,39 @@ def _judged(
         flags=np.array(flag_cells(found)),
         reason=np.array(found.reasons),
         summary=summarise(study, found, words),
+        pictures=pictures,
+        index=labels.index if hasattr(labels, "iloc") else None,  # type: ignore[attr-defined]
     )
 
 
-def _dataset(
-    given: np.ndarray,
-    images: Iterable[Any] | None,
-    groups: Iterable[Any] | None,
-    splits: Iterable[Any] | None,
-) -> Dataset:
-    def texts(values: Iterable[Any] | None, name: str) -> list[str]:
-        if values is None:
-            return [""] * len(given)
-        return list(map(_text, _column(values, name, len(given)).tolist()))
-
-    labels, files = texts(given, "labels"), texts(None, "images")
-    if len(classes := natural_order(labels)) < 2:
-        raise InputError("labels has fewer than two classes, and they are judged by comparison.")
-    if given.dtype.kind in "iuf":  # as numpy.unique sorts them, negative numbers included
-        classes.sort(key=float)
-    if images is not None:
-        paths = [] if isinstance(images, str | os.PathLike) else list(images)
-        if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
-            raise InputError("images must hold the path of an image file for each label.")
-        files = _column(map(os.path.abspath, paths), "images", len(given)).tolist()
-    return Dataset(
-        source=Path("labels"),
-        root=Path.cwd(),
-        paths=[file or f"index {row}" for row, file in enumerate(files)],
-        files=files,
-        labels=labels,
-        splits=texts(splits, "splits"),
-        hashes=hash_files(files),
-        groups=texts(groups, "groups"),
-        classes=classes,
-    )
+def _judge(
+    dataset: Dataset,
+    features: ArrayLike | None,
+    probabilities: ArrayLike | None,
+    words: Mapping[str, str],
+    settings: LookSettings,
+    seed: int,
+) -> tuple[Study, Judgement]:
+    has_images, vectors, scores = any(dataset.files), None, None
+    if probabilities is not None:
+        scores = checked_probabilities(as_array(probabilities), dataset, "probabilities")
+    if features is not None:
+        vectors = Features(checked_features(as_array(features), dataset, "features"))
+    if not has_images and settings.second(own_evidence=True):
+        raise InputError("A second look needs images. Pass them, or leave effort at auto.")
+    second = second_model(settings, own_evidence=not has_images or vectors is not None)
+    if has_images and vectors is None:
+        vectors = extract(dataset, settings.first())
+    study = prepare_study(dataset, vectors, Decisions(), settings.first(), seed)
+    return study, examine(study, Looks(scores, second, settings.effort == "thorough", words))
 
 
-def _column(values: Iterable[Any], name: str, rows: int | None = None) -> np.ndarray:
-    """Return (rows,). A list of mixed types stays objects: numpy would make text of them all."""
-    if hasattr(values, "__array__"):
-        column = _array(values)
-    else:
-        items = [] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
-        alike = len(set(map(type, items))) == 1 and np.ndim(items[0]) == 0
-        column = np.array(items) if alike else np.fromiter(items, object, len(items))
-    nested = column.dtype == object and any(isinstance(v, list | np.ndarray) for v in column.flat)
-    if column.ndim != 1 or nested or not len(column):
-        raise InputError(f"{name} must hold one value for each row, as a list or a flat array.")
-    if rows is not None and len(column) != rows:
-        raise InputError(f"{name} has {len(column):,} rows and labels has {rows:,}.")
-    return column
-
-
-def _array(values: Any) -> np.ndarray:
-    """A tensor may be on a GPU, or carry gradients."""
-    try:
-        return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
-    except (ValueError, TypeError) as error:
-        raise InputError(
-            f"Cannot make an array of this {type(values).__name__}: {error}"
-        ) from error
-
-
-def _text(value: Any) -> str:
-    """Name a class or a group. None, NaN and pandas' NA, which equal nothing, name none."""
-    if value is None or not isinstance(same := value == value, bool | np.bool_) or not same:
-        return ""
-    return as_label(str(int(value) if isinstance(value, float) and value.is_integer() else value))
+def _worst_pictures(dataset: Dataset, found: Judgement) -> dict[int, bytes | None]:
+    """Draw them now, as the files of images in memory are about to go."""
+    worst = np.argsort(-found.error_probability, kind="stable")[:MOST_PICTURES]
+    pictures: dict[int, bytes | None] = {}
+    for row in worst[~np.isnan(found.error_probability[worst])].tolist():
+        pictures[row] = None
+        with suppress(UnreadableImage):
+            pictures[row] = picture(open_image(dataset.files[row], PICTURE_SIDE), PICTURE_SIDE)
+    return pictures

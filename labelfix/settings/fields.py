@@ -6,6 +6,8 @@ import functools
 import inspect
 import math
 import os
+import reprlib
+import sys
 import types
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -15,12 +17,24 @@ from labelfix.cache import remove_stale
 from labelfix.errors import InputError
 from labelfix.shortages import needing_memory
 
-Location = str | Path
-"""A path. Once resolved it is always a Path; wrap it in Path() to tell the type checker."""
+Location = str | Path | os.PathLike[str]
+"""A path, or a Run. Once resolved it is a Path; wrap it in Path() to tell the type checker."""
 
 P = ParamSpec("P")
 S = TypeVar("S")
 R = TypeVar("R")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Frame:
+    """A pandas data frame given as DATA. As a path it is only a name, for messages."""
+
+    table: Any
+
+    def __fspath__(self) -> str:
+        return "the data frame"
+
+    __str__ = __fspath__
 
 
 def argument(help: str) -> Any:
@@ -142,11 +156,14 @@ def _convert_one(
     field: dataclasses.Field[Any], kind: Any, value: Any, where: str, base: Path
 ) -> Any:
     def refuse(expected: str) -> InputError:
-        return InputError(f"{where} must be {expected}, not {value!r}.")
+        return InputError(f"{where} must be {expected}, not {reprlib.repr(value)}.")
 
     if kind is Path:
+        pandas = sys.modules.get("pandas")
+        if field.name == "data" and pandas and isinstance(value, pandas.DataFrame):
+            return Frame(value)
         if not isinstance(value, str | os.PathLike) or value == "":
-            raise refuse("a path")
+            raise refuse("a path or a pandas data frame" if field.name == "data" else "a path")
         return base / os.path.expanduser(value)
     if kind is bool:
         if not isinstance(value, bool):

@@ -14,18 +14,17 @@ from labelfix.runs.feature_files import read_features
 from labelfix.runs.matching import given_decisions, log_of, match_decisions
 from labelfix.runs.run import LABELS, is_run, read_run
 from labelfix.settings.common import BackboneSettings, RunSettings, TableSettings
-from labelfix.settings.fields import Location
+from labelfix.settings.fields import Frame, Location
+from labelfix.steps.frames import read_frame
 
 
 def read_data(data: Location, settings: TableSettings, **options: Any) -> Dataset:
     """Read a folder or table as --root and the column options say. See read_dataset's options."""
-    return read_dataset(
-        Path(data),
-        root=Path(settings.root) if settings.root else None,
-        path_column=settings.path_column,
-        label_column=settings.label_column,
-        **options,
-    )
+    options |= {"path_column": settings.path_column, "label_column": settings.label_column}
+    root = Path(settings.root) if settings.root else None
+    if isinstance(data, Frame):
+        return read_frame(data, lambda file: read_dataset(file, root=root or Path.cwd(), **options))
+    return read_dataset(Path(data), root=root, **options)
 
 
 def load_dataset(settings: RunSettings, images_required: bool = True) -> Dataset:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,12 +13,16 @@ from labelfix.data.dataset import Dataset
 from labelfix.errors import InputError
 from labelfix.features.devices import pick_device
 from labelfix.features.vectors import Features
+from labelfix.jupyter import data_frame
 from labelfix.methods.model import Model
 from labelfix.runs.models import MODEL, read_model
 from labelfix.settings.common import BackboneSettings
 from labelfix.settings.fields import step
 from labelfix.settings.predict import PredictSettings
 from labelfix.steps.inputs import load_features, read_data
+
+if TYPE_CHECKING:
+    import pandas
 
 HEADER = b"path,label,confidence"
 CELLS_PER_CHUNK = 2**24
@@ -34,6 +38,12 @@ class Predictions:
     confidences: np.ndarray
     """(rows,), NaN where the image is unreadable."""
     summary: dict[str, Any]
+    paths: list[str]
+    """As DATA spelled them."""
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        labels = [label or None for label in self.labels]
+        return data_frame({"path": self.paths, "label": labels, "confidence": self.confidences})
 
 
 @step(PredictSettings)
@@ -78,7 +88,7 @@ def predict(settings: PredictSettings) -> Predictions:
         "unreadable": {dataset.paths[row]: why for row, why in sorted(unreadable.items())},
         "skipped": dict(dataset.skipped),
     }
-    return Predictions(labels, confidences, summary)
+    return Predictions(labels, confidences, summary, dataset.paths)
 
 
 def _features(model: Model, dataset: Dataset, settings: PredictSettings) -> Features | None:

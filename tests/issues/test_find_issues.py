@@ -92,7 +92,7 @@ def test_the_result_becomes_a_data_frame(monkeypatch):
     found = find_issues(labels, features=pandas.DataFrame(FEATURES))
     frame = found.to_pandas()
     assert frame["suggested_label"].tolist() == TRUE.tolist()
-    assert frame["verdict"][0] == "unchecked"
+    assert frame["verdict"][300] == "unchecked"
     monkeypatch.setitem(sys.modules, "pandas", None)
     with pytest.raises(InputError, match="pip install pandas"):
         found.to_pandas()
@@ -109,7 +109,7 @@ def test_the_result_becomes_a_data_frame(monkeypatch):
         ({"features": FEATURES, "labels": [0] * 300}, "fewer than two classes"),
         ({"features": FEATURES, "effort": "thorough"}, "needs images"),
         ({"features": FEATURES, "effort": "hard"}, "one of fast, auto, thorough"),
-        ({"images": "photos/"}, "path of an image file for each"),
+        ({"images": "photos/"}, "Give a path, a PIL image"),
         ({"probabilities": np.eye(4)[GIVEN]}, "4 columns and the labels have 3 classes"),
         ({"probabilities": FEATURES[:, :3]}, "apply a softmax"),
         ({"probabilities": np.eye(3)[(TRUE + 1) % 3]}, "in another order"),
