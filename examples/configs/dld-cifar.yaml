@@ -6,6 +6,8 @@ targets: vote
 neighbours: 50
 metric: cosine
 width: 512
+direct: true
+sample_from: noise
 sampling_steps: 5
 feature_dropout: 0
 noise_label_dropout: 0

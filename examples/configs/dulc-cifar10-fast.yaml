@@ -1,5 +1,5 @@
 # DULC on CIFAR-10 in minutes on a large GPU. Beside dulc-cifar10.yaml: larger batches, an average
-# of the weights, and no contrastive loss, whose two extra views triple the work.
+# of the weights, oversampling, and no contrastive loss, whose two extra views triple the work.
 # --epochs alone changes the length: the decay follows it.
 from_scratch: true
 backbone: preact_resnet18

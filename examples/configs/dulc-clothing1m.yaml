@@ -17,3 +17,4 @@ average_decay: 0
 temperature: 0.5
 mixup: 0.5
 contrastive_weight: 0.025
+oversampling: false

@@ -16,3 +16,4 @@ average_decay: 0
 temperature: 0.5
 mixup: 4
 contrastive_weight: 0.025
+oversampling: false

@@ -79,7 +79,7 @@ def _parameter(field: dataclasses.Field[Any]) -> inspect.Parameter:
     if default is not None and kind in (int, float):
         default = str(default)
     name = flag(field.name)
-    if kind is bool and default is not False:
+    if kind is bool and field.metadata["saved"]:  # a flag must be able to overrule a config
         name += f"/--no-{name[2:]}"
     choices = get_args(kind) if get_origin(kind) is Literal else ()
     if choices:

@@ -3,5 +3,8 @@ from labelfix.cli.command import Command
 from labelfix.settings.dld import PrecorrectSettings
 
 COMMAND = Command(
-    "precorrect", "Sort rows into clean, noisy and hard by a vote.", PrecorrectSettings, show_run
+    "precorrect",
+    "Sort rows into clean, noisy and hard ones, and give each its targets.",
+    PrecorrectSettings,
+    show_run,
 )

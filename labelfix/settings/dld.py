@@ -4,14 +4,25 @@ from dataclasses import dataclass
 from typing import Literal
 
 from labelfix.settings.common import RunSettings
-from labelfix.settings.fields import Location, option
-from labelfix.settings.training import TrainingSettings
+from labelfix.settings.fields import Location, argument, option
+from labelfix.settings.training import DATA_OR_RUN, TrainingSettings
 
 
 @dataclass(frozen=True)
 class PrecorrectSettings(RunSettings):
     """None leaves the choice to an earlier precorrect run given as DATA, or to the step."""
 
+    data: Location = argument(DATA_OR_RUN)
+    backbone: str | None = option(  # type: ignore[assignment]
+        None, "The timm model that turns images into features. By default the run's, or DINOv2-S."
+    )
+    image_size: int | None = option(  # type: ignore[assignment]
+        None, "The side of the square the backbone sees. By default the run's, or 224.",
+        least=8, most=2048,
+    )  # fmt: skip
+    runtime: Literal["auto", "int8", "half", "float32"] | None = option(  # type: ignore[assignment]
+        None, "The backbone's arithmetic. By default the run's, or auto: the fastest that suits."
+    )
     strong_features: Location | None = option(
         None, "A .npy file of strongly augmented views, to go with --features."
     )
@@ -27,9 +38,15 @@ class PrecorrectSettings(RunSettings):
 
 
 @dataclass(frozen=True)
-class TrainDldSettings(TrainingSettings, PrecorrectSettings):
+class TrainDldSettings(PrecorrectSettings, TrainingSettings):
     precorrection: bool = option(True, "Correct the labels first, or train on them as given.")
     directional: bool = option(True, "Diffuse toward each row's noise label, or to pure noise.")
+    direct: bool = option(
+        False, "The networks output y_d and ε themselves, as in the paper, not an estimate of y0."
+    )
+    sample_from: Literal["zero", "noise"] = option(
+        "zero", "Where the reverse process starts: at zero, or at the paper's y_n + ε."
+    )
     width: int = option(256, "The width of the networks' hidden layers.", least=1, most=16384)
     feature_dropout: float | None = option(
         None, "The share of features zeroed in training. By default 0.3 to 0.8, by the noise.",

@@ -12,7 +12,7 @@ class DulcSettings(TrainingSettings):
     """None leaves the choice to `labelfix.methods.dulc.defaults`."""
 
     features: Location | None = option(None, "Train a small head on this .npy file, not pixels.")
-    from_scratch: bool = option(False, "Start from random weights, as the paper does.")
+    from_scratch: bool = option(False, "Start from random weights, on our schedule.")
     backbone: str | None = option(  # type: ignore[assignment]
         None, "A timm model or preact_resnet18. By default DINOv2-S, or from scratch the paper's."
     )
@@ -45,6 +45,9 @@ class DulcSettings(TrainingSettings):
     )
     mixup: float | None = option(None, "MixUp's Beta parameter. 0 is off.", least=0)
     contrastive_weight: float | None = option(None, "λ (Eq. 12). 0 is off, and faster.", least=0)
+    oversampling: bool | None = option(
+        None, "Repeat small classes, unlike the paper. By default on, except with --cross-entropy."
+    )
     strong_augmentation: bool = option(True, "Ablation: without it, train on the weak view.")
     sharpening: bool = option(True, "Ablation: without it, T is 1.")
     jsd: bool = option(True, "Ablation: without it, targets are SELC's running average.")

@@ -26,27 +26,22 @@ from labelfix.steps.inputs import load_features
 NEIGHBOURS = 50
 """K"""
 CHOICES = ("neighbours", "metric", "targets")
-EXTRACTION = ("backbone", "weights", "image_size", "runtime")
+EXTRACTION = ("features", "backbone", "weights", "image_size", "runtime")
 
 S = TypeVar("S", bound=PrecorrectSettings)
 
 
 def inherited(settings: S) -> S:
-    """Where DATA is a run, fill what was left unsaid with that run's features and choices."""
-    if not is_run(Path(settings.data)):
-        return settings
-    run = read_run(Path(settings.data))
-    names = [name for name in CHOICES if not getattr(settings, name)]
-    defaults = BackboneSettings()
-    untouched = all(getattr(settings, name) == getattr(defaults, name) for name in EXTRACTION)
-    has_features = run.summary.get("extractor") or run.settings.get("features")
-    if has_features and untouched and not settings.features:
-        names += [
-            "features",
-            *EXTRACTION,
-            *([] if settings.strong_features else ["strong_features"]),
-        ]
-    return replace(settings, **{name: run.settings[name] for name in names if name in run.settings})
+    """Fill what was left unsaid: from DATA where that is a run, and then the usual backbone."""
+    if is_run(Path(settings.data)):
+        run = read_run(Path(settings.data))
+        names = [name for name in CHOICES if not getattr(settings, name)]
+        has_features = run.summary.get("extractor") or run.settings.get("features")
+        if has_features and not any(getattr(settings, name) for name in EXTRACTION):
+            names += [*EXTRACTION, *([] if settings.strong_features else ["strong_features"])]
+        settings = replace(settings, **{name: run.settings.get(name) for name in names})
+    usual = {k: v for k, v in vars(BackboneSettings()).items() if getattr(settings, k) is None}
+    return replace(settings, **usual)
 
 
 def with_defaults(settings: S, labels: Labels) -> S:

@@ -46,6 +46,7 @@ def train_dld(settings: TrainDldSettings) -> Run:
         views = pre.load_views(dataset, settings)
         vectors = views.plain.vectors
         design = Design(0, vectors.shape[1], settings.width, settings.sampling_steps)
+        design = replace(design, direct=settings.direct, sample_from=settings.sample_from)
         if settings.image_encoder:
             design = replace(design, encoder=settings.encoder, encoder_size=settings.encoder_size)
         pixels = read_pixels(design, dataset.files, session.device)
@@ -109,6 +110,8 @@ def _targets(studied: Study, views: pre.FeatureViews, settings: TrainDldSettings
         targets, then = read_targets(source)
         now = pre.origin(studied.labels, settings)
         changed = [name for name in now if then.get(name) != now[name]]
+        if read_run(source).dataset.groups != studied.dataset.groups:
+            changed.append("groups")
         if not changed:
             return targets
         what = ", ".join(flag(name) if name in pre.CHOICES else f"the {name}" for name in changed)

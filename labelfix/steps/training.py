@@ -25,6 +25,8 @@ from labelfix.training.plan import Plan
 from labelfix.training.task import Task
 
 FREE_ON_RESUME = {"device", "compile"}
+ADDED_LATER = {"direct": False, "sample_from": "zero", "oversampling": True}
+"""What checkpoints that lack these options were trained with."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class Session:
         """Paths are left out, and what they hold is hashed, so that a dataset may move."""
         paths = {field.name for field in fields(self.settings) if shape(field.type)[0] is Path}
         settings = as_saved(self.settings) | asdict(plan)
+        settings = {k: v for k, v in settings.items() if (k, v) not in ADDED_LATER.items()}
         identity = {flag(k): v for k, v in settings.items() if k not in paths | FREE_ON_RESUME}
         arrays = {
             "the classes": np.array(study.labels.classes),

@@ -1,6 +1,10 @@
 import numpy as np
 import pytest
 
+from labelfix.settings.common import DEFAULT_BACKBONE
+from labelfix.settings.dld import TrainDldSettings
+from labelfix.settings.fields import resolve
+from labelfix.steps.precorrecting import inherited
 from tests.making import (
     blobs,
     labelfix,
@@ -94,3 +98,24 @@ def test_a_mismatched_second_view_is_refused(tmp_path):
     assert result.code == 2
     assert "not from one backbone" in result.err
     assert not (tmp_path / "pre").exists()
+
+
+def test_settings_taken_from_a_dulc_run_replay(tmp_path):
+    table, features = write_blobs(tmp_path, rows=60)
+    options = ["--features", features, "--epochs", 1, "--folds", 1, "--width", 8]
+    labelfix("train-dulc", table, *options, "--out", tmp_path / "dulc")
+    labelfix("precorrect", tmp_path / "dulc", "--out", tmp_path / "pre")
+    labelfix("precorrect", "--config", tmp_path / "pre/settings.yaml", "--out", tmp_path / "again")
+    assert read_rows(tmp_path / "again/labels.csv") == read_rows(tmp_path / "pre/labels.csv")
+
+
+def test_a_backbone_that_is_asked_for_wins_over_the_runs_even_if_it_is_the_default(tmp_path):
+    photos, run = write_colours(tmp_path / "photos", each=5), tmp_path / "run"
+    labelfix("clean", photos, "--out", run, *tiny_backbone(tmp_path))
+
+    def extractor(**given):
+        settings = inherited(resolve(TrainDldSettings, {"data": run, **given}))
+        return settings.backbone, settings.image_size, bool(settings.weights)
+
+    assert extractor() == ("test_vit", 32, True)
+    assert extractor(backbone=DEFAULT_BACKBONE) == (DEFAULT_BACKBONE, 224, False)

@@ -105,6 +105,7 @@ def test_a_precorrect_run_brings_its_targets_and_features(tmp_path):
 
     assert targets_changed() == (True, False)
     assert targets_changed("--targets", "posterior") == (False, True)
+    assert targets_changed("--group-regex", r"^\d") == (False, True)
     (pre / "targets.npz").write_bytes(b"PK\x03\x04 and no more")
     result = labelfix("train-dld", pre, "--out", tmp_path / "run")
     assert (result.code, "Run precorrect again" in result.err) == (2, True)
@@ -157,3 +158,17 @@ def test_the_paper_configs_hold_valid_settings():
     for config in CONFIGS:
         settings = resolve(TrainDldSettings, {"data": "photos", "config": config})
         assert (settings.targets, settings.neighbours) == ("vote", 50)
+        assert (settings.direct, settings.sample_from) == (True, "noise")
+
+
+def test_the_papers_networks_and_sampler_learn_and_are_stored(tmp_path):
+    table, features = write_blobs(tmp_path)
+    options = ["--direct", "--sample-from", "noise", "--epochs", 30, "--learning-rate", 0.01]
+    train(table, features, tmp_path / "run", *options, "--feature-dropout", 0, "--width", 64)
+    config = read_model(tmp_path / "run").config
+    assert (config["direct"], config["sample_from"]) == (True, "noise")
+    labelfix(
+        "predict", tmp_path / "run", table, "--features", features, "--out", tmp_path / "p.csv"
+    )
+    pairs = zip(read_rows(tmp_path / "p.csv"), read_rows(table), strict=True)
+    assert np.mean([found["label"] == row["true_label"] for found, row in pairs]) > 0.9

@@ -3,9 +3,13 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from labelfix.issues.judging import judge
+from labelfix.methods.dulc.networks import Architecture, build
+from labelfix.methods.dulc.objective import Dulc, Examples, Recipe
+from labelfix.methods.dulc.sources import Vectors, outputs
 from labelfix.runs.run import read_run
 from labelfix.settings.fields import resolve
 from labelfix.settings.train_dulc import DulcSettings
@@ -143,6 +147,40 @@ def test_saved_settings_replay_the_run(tmp_path):
     first = train(table, "--features", features, *QUICK, out=tmp_path / "first")
     second = train("--config", first.folder / "settings.yaml", out=tmp_path / "second")
     assert first.rows == second.rows
+
+
+def test_flags_switch_off_what_a_config_switched_on(tmp_path):
+    table, features = write_blobs(tmp_path, rows=60)
+    (config := tmp_path / "c.yaml").write_text("from_scratch: true\ncross_entropy: true")
+    options = ["--config", config, "--no-from-scratch", "--no-cross-entropy", "--folds", 1]
+    run = train(table, "--features", features, *QUICK, *options, out=tmp_path / "run")
+    assert run.epochs[-1]["mean_alpha"] > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "repeated"),
+    [([], True), (["--no-oversampling"], False), (["--cross-entropy"], False)],
+)
+def test_small_classes_are_repeated_only_in_our_own_recipe(tmp_path, options, repeated):
+    np.save(features := tmp_path / "f.npy", blobs(rows=60)[0])
+    rows = [(f"{row}.png", "rare" if row < 5 else "usual") for row in range(60)]
+    table = write_rows(tmp_path / "t.csv", [("path", "label"), *rows])
+    options = [*options, "--features", features, "--epochs", 1, "--folds", 1, "--width", 8]
+    with mock.patch.object(Dulc, "begin_epoch", autospec=True) as spy:
+        train(table, *options, out=tmp_path / "run")
+    assert spy.call_args.args[0].rows == (70 if repeated else 60)
+
+
+def test_without_the_jsd_targets_are_selcs_average_of_plain_predictions():
+    vectors, _, given = blobs(rows=30)
+    source, given = Vectors(vectors, vectors.mean(0), torch.device("cpu")), torch.tensor(given)
+    network = build(Architecture("features", 8, dimensions=24), 3, False, None).eval()
+    examples = Examples(torch.arange(30), given, torch.zeros(30, dtype=torch.bool))
+    task = Dulc(network, source, examples, Recipe(0, 0, 0, jsd=False))
+    for epoch in range(2):
+        task.begin_epoch(epoch, network)
+    expected = 0.81 * torch.eye(3)[given] + 0.19 * outputs(network, source).softmax(1)
+    torch.testing.assert_close(task.targets, expected)
 
 
 def test_from_scratch_refuses_features(tmp_path):

@@ -20,7 +20,10 @@ ROWS_PER_BATCH, IMAGES_PER_BATCH = 2048, 128
 
 def to_model(network: Diffusion, classes: list[str], extractor: Extractor | None) -> Model:
     tensors = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
-    return Model("dld", classes, extractor, asdict(network.design), tensors)
+    # Left out at their defaults, so that version 0.1 still opens such a model.
+    later = [("direct", False), ("sample_from", "zero")]
+    config = dict(item for item in asdict(network.design).items() if item not in later)
+    return Model("dld", classes, extractor, config, tensors)
 
 
 def from_model(model: Model) -> Diffusion:

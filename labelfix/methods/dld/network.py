@@ -1,7 +1,9 @@
 """The two networks of section 4.3, and what they are told about an image."""
 
+import zlib
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -25,10 +27,14 @@ class Design:
     encoder: str | None = None
     """The timm model that is trained on the pixels, if any."""
     encoder_size: int = 0
+    direct: bool = False
+    """Whether the networks output y_d and ε, as the paper's do."""
+    sample_from: str = "zero"
+    """y_T: zero, or noise for the paper's y_n + ε."""
 
 
-class LabelEstimator(nn.Module):
-    """Estimates y0. y_d and ε follow from it exactly, so neither has to fit through `width`."""
+class Estimator(nn.Module):
+    """Outputs a value for each class: y_d or ε."""
 
     def __init__(self, inputs: int, width: int, classes: int) -> None:
         super().__init__()
@@ -44,7 +50,15 @@ class LabelEstimator(nn.Module):
         """`image` is the (rows, width) output of `self.image`. The labels are y_t and y_n."""
         share, scale = direction_share(time), noise_scale(time)
         gain, shift = self.state(torch.cat([label, noise_label, share, scale], 1)).chunk(2, 1)
-        prior = self.head(image * (1 + gain) + shift).float()
+        return self.head(image * (1 + gain) + shift).float()
+
+
+class LabelEstimator(Estimator):
+    """Estimates y0. y_d and ε follow from it exactly, so neither has to fit through `width`."""
+
+    def forward(self, image: Tensor, label: Tensor, noise_label: Tensor, time: Tensor) -> Tensor:
+        prior = super().forward(image, label, noise_label, time)
+        share, scale = direction_share(time), noise_scale(time)
         # Under Eq. 7 this is each class's log-likelihood of y_t, up to a constant.
         likelihood = (1 - share) * (label - share * noise_label) / (scale.square() + SOFTNESS)
         return (prior + likelihood).softmax(1)
@@ -65,7 +79,8 @@ class Diffusion(nn.Module):
             body, extra = build_encoder(design.encoder, design.encoder_size, pretrained=pretrained)
             self.encoder = nn.Sequential(body, nn.LayerNorm(extra))
         shape = (design.dimensions + extra, design.width, design.classes)
-        self.direction, self.noise = LabelEstimator(*shape), LabelEstimator(*shape)
+        kind = Estimator if design.direct else LabelEstimator
+        self.direction, self.noise = kind(*shape), kind(*shape)
         """θ1 and θ2"""
 
     def given(self, features: Tensor, images: Tensor | None, dropout: float = 0.0) -> Denoise:
@@ -80,13 +95,28 @@ class Diffusion(nn.Module):
         def denoise(label: Tensor, noise_label: Tensor, time: Tensor) -> tuple[Tensor, Tensor]:
             first = self.direction(for_direction, label, noise_label, time)
             second = self.noise(for_noise, label, noise_label, time)
+            if self.design.direct:
+                return first, second
             mean = second + direction_share(time) * (noise_label - second)
             return noise_label - first, (label - mean) / noise_scale(time)
 
         return denoise
 
     def forward(self, features: Tensor, images: Tensor | None = None) -> Tensor:
-        """Return (rows, classes) probabilities: y0, sampled from y_T = y_n = 0."""
-        zeros = torch.zeros(len(features), self.design.classes, device=features.device)
-        denoise = self.given(features, images)
-        return sample(denoise, zeros, zeros, self.design.sampling_steps).clamp(0, 1)
+        """Return (rows, classes) probabilities: the sampled y0. A new image's y_n is zero."""
+        design = self.design
+        zeros = torch.zeros(len(features), design.classes, device=features.device)
+        start = zeros if design.sample_from == "zero" else _own_noise(features, design.classes)
+        label = sample(self.given(features, images), start, zeros, design.sampling_steps)
+        if not design.direct and design.sample_from == "zero":
+            return label.clamp(0, 1)
+        # Here y0 need not be a distribution. The softmax ranks the classes where none is above 0.
+        shares = label.clamp(min=0) + 1e-6 * label.softmax(1)
+        return shares / shares.sum(1, keepdim=True)
+
+
+def _own_noise(features: Tensor, classes: int) -> Tensor:
+    """Seed each row's ε by its features, so that its label never depends on its batch mates."""
+    seeds = (zlib.crc32(row.tobytes()) for row in features.float().cpu().numpy())
+    draws = [np.random.default_rng(seed).standard_normal(classes, np.float32) for seed in seeds]
+    return torch.from_numpy(np.stack(draws)).to(features.device)

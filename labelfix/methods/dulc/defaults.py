@@ -57,7 +57,7 @@ def schedule(
     if architecture.input == "pixels" and rows < FEWEST_ROWS_WITHOUT_FOLDS:
         recipe = replace(recipe, folds=3)
     if settings.cross_entropy:  # it learns its labels by heart, so it cannot judge them itself
-        recipe = replace(recipe, folds=max(recipe.folds, 2))
+        recipe = replace(recipe, folds=max(recipe.folds, 2), oversampling=False)
     return plan.overridden(settings), with_given(recipe, settings)
 
 

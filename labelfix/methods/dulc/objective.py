@@ -34,6 +34,7 @@ class Recipe:
     decay_centre: float = 0.5
     backbone_rate: float = 1.0
     folds: int = 1
+    oversampling: bool = True
     strong_augmentation: bool = True
     sharpening: bool = True
     jsd: bool = True
@@ -72,7 +73,7 @@ class Dulc(Task):
     def __init__(
         self, network: Network, source: Source, examples: Examples, recipe: Recipe
     ) -> None:
-        examples = examples.with_small_classes_repeated()
+        examples = examples.with_small_classes_repeated() if recipe.oversampling else examples
         super().__init__(network.to(source.device), len(examples.rows))
         self.source, self.examples, self.recipe = source, examples, recipe
         self.given, self.certain = (t.to(source.device) for t in (examples.given, examples.certain))
@@ -102,15 +103,15 @@ class Dulc(Task):
         predicted = outputs(network, self.source, self.examples.rows, "weak").softmax(1)
         if elapsed == 0:
             self.first_predictions.copy_(predicted)
-        sharpened = equations.sharpen(predicted, recipe.temperature if recipe.sharpening else 1)
         if recipe.jsd:
+            sharpened = equations.sharpen(predicted, recipe.temperature if recipe.sharpening else 1)
             length = recipe.decay_epochs if recipe.linear_decay else 0
             decay = equations.linear_decay(elapsed, length, recipe.decay_start)
             self.weights = self._weights(predicted, decay)
             self.targets = equations.corrected_labels(self.weights, sharpened, self.given)
         else:
             self.weights = (1 - SELC_MOMENTUM ** (elapsed + 1)) * ~self.certain
-            self.targets.lerp_(sharpened, (1 - SELC_MOMENTUM) * ~self.certain[:, None])
+            self.targets.lerp_(predicted, (1 - SELC_MOMENTUM) * ~self.certain[:, None])
 
     def final_weights(self, logits: Tensor) -> Tensor:
         """Return α for each example from its (rows, classes) logits, once the decay is over."""

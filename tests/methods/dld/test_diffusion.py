@@ -105,3 +105,23 @@ def test_a_cpu_takes_fewer_epochs_over_very_many_rows():
     assert epochs == [10, 2, 1]
     main = defaults.plan(10**6, design, cpu)
     assert defaults.side_plan(main, 500_000, 10**6, design, cpu).epochs == 2
+
+
+def test_direct_networks_output_the_direction_and_the_noise_themselves(drawn):
+    network = Diffusion(Design(4, 5, 8, 5, direct=True))
+    for estimator, value in [(network.direction, -3), (network.noise, 7)]:
+        torch.nn.init.zeros_(estimator.head[-1].weight)
+        torch.nn.init.constant_(estimator.head[-1].bias, value)
+    estimates = network.given(torch.randn(6, 5), None)(*drawn[:2], torch.full((6,), 500))
+    assert [estimate.unique().tolist() for estimate in estimates] == [[-3], [7]]
+
+
+def test_sampling_from_noise_starts_at_unit_noise_whatever_the_batch():
+    torch.manual_seed(0)
+    network, features = Diffusion(Design(4, 5, 8, 5, sample_from="noise")), torch.randn(500, 5)
+    seen = []
+    network.noise.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[1]))
+    found = network(features)
+    assert (seen[0].mean().item(), seen[0].std().item()) == pytest.approx((0, 1), abs=0.1)
+    assert_close(found.sum(1), torch.ones(500))
+    assert_close(network(features[7:9]), found[7:9])
