@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from labelfix.issues.memory import LIBRARIES
 from tests.making import labelfix, read_rows, tiny_backbone, write_colours, write_rows
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -92,3 +93,9 @@ def test_a_ci_job_runs_the_gate_and_keeps_the_cache(tmp_path, backbone, monkeypa
     assert (tmp_path / "labelfix-run/report.html").exists()
     assert len(set(kept)) == 1
     assert list((tmp_path / kept[0]).rglob("*.sqlite"))
+
+
+@pytest.mark.parametrize("name", ["github-actions", "gitlab-ci"])
+def test_a_ci_job_pins_all_that_keys_the_cache(name):
+    text = (EXAMPLES / f"ci/{name}.yml").read_text()
+    assert all(f" {library}==" in text for library in ("pillow", "openvino", *LIBRARIES))

@@ -59,10 +59,16 @@ def explain(error: BaseException, what: str, model: str, otherwise: str = "") ->
     """Tell a wrong name from a full disk and from a network fault, which `otherwise` avoids."""
     from huggingface_hub import constants, errors
 
-    if isinstance(error, errors.HFValidationError | errors.GatedRepoError) or _is_absent(error):
+    status = _status(error)  # the hub answers 401 for a model that it lacks
+    if isinstance(error, errors.HFValidationError | errors.GatedRepoError) or status in (401, 404):
         return NoSuchFile(
             f"huggingface.co has no {what} in {model}. Check the spelling. A private or gated "
             "model needs HF_TOKEN."
+        )
+    if status == 403:  # as a mirror or a proxy says it, of a wrong name or of every name
+        return Unavailable(
+            f"Cannot download {what} of {model}: access was refused (403). Check the spelling, "
+            f"HF_TOKEN and any proxy or mirror{otherwise}."
         )
     if is_disk_full(error):
         return Unavailable(
@@ -74,9 +80,9 @@ def explain(error: BaseException, what: str, model: str, otherwise: str = "") ->
     )
 
 
-def _is_absent(error: BaseException | None) -> bool:
-    """Go by the HTTP status behind an error. The hub answers 401 for a model that it lacks."""
+def _status(error: BaseException | None) -> int | None:
+    """Return the HTTP status behind an error."""
     if error is None:
-        return False
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    return status in (401, 404) if status else _is_absent(error.__cause__)
+        return None
+    response = getattr(error, "response", None)
+    return getattr(response, "status_code", None) or _status(error.__cause__)

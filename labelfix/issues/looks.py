@@ -19,6 +19,7 @@ from labelfix.issues.study import Study
 from labelfix.progress import note
 from labelfix.settings.common import DEFAULT_SECOND_MODEL
 from labelfix.settings.looks import LookSettings
+from labelfix.shortages import needing_memory
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ def examine(study: Study, looks: Looks | None = None) -> Judgement:
     wanted = worth_a_look(study, early) if early else study.labels.readable
     words = [looks.words.get(name, name) for name in study.labels.classes]
     try:
-        look = take_look(study, looks.second, wanted, words)
+        with needing_memory():
+            look = take_look(study, looks.second, wanted, words)
     except InputError as error:
         if not isinstance(error, Unavailable) and looks.second.name != DEFAULT_SECOND_MODEL:
             raise

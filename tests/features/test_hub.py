@@ -29,10 +29,10 @@ class Hub(BaseHTTPRequestHandler):
         content = self.server.commits.get(commit, {}).get(name, b"")
         self.send_response(self.server.fault or (200 if content else 404))
         self.send_header("Content-Length", str(len(content)))
-        if content:
+        if content and not self.server.fault:
             self.send_header("X-Repo-Commit", commit)
             self.send_header("ETag", hashlib.sha256(content).hexdigest())
-        else:
+        elif not self.server.fault:
             self.send_header("X-Error-Code", "RepoNotFound")
         self.end_headers()
         return content
@@ -109,6 +109,8 @@ def test_a_wrong_name_a_network_fault_and_a_full_disk_are_told_apart(hub, tmp_pa
     full = OSError(errno.ENOSPC, "No space left on device")
     with mock.patch("huggingface_hub.file_download.http_get", side_effect=full):
         assert f"{tmp_path / 'hub'} is full" in extract().err
+    hub.fault = 403
+    assert "refused (403)" in extract().err
     hub.fault = 503
     with mock.patch("time.sleep"):
         assert "Check the network" in extract().err

@@ -163,7 +163,7 @@ def test_the_paper_configs_hold_valid_settings():
 
 def test_the_papers_networks_and_sampler_learn_and_are_stored(tmp_path):
     table, features = write_blobs(tmp_path)
-    options = ["--direct", "--sample-from", "noise", "--epochs", 30, "--learning-rate", 0.01]
+    options = ["--direct", "--sample-from", "noise", "--epochs", 12, "--learning-rate", 0.01]
     train(table, features, tmp_path / "run", *options, "--feature-dropout", 0, "--width", 64)
     config = read_model(tmp_path / "run").config
     assert (config["direct"], config["sample_from"]) == (True, "noise")
