@@ -74,7 +74,7 @@ class Stage:
 
 @contextmanager
 def staged(
-    out: str | Path | None, command: str, resume: bool = False, owner: bool = True
+    out: str | os.PathLike[str] | None, command: str, resume: bool = False, owner: bool = True
 ) -> Iterator[Stage]:
     """Yield the stage for a run at `out`. After a failure it is kept only for its checkpoint.
 

@@ -39,7 +39,8 @@ def inherited(settings: S) -> S:
         has_features = run.summary.get("extractor") or run.settings.get("features")
         if has_features and not any(getattr(settings, name) for name in EXTRACTION):
             names += [*EXTRACTION, *([] if settings.strong_features else ["strong_features"])]
-        settings = replace(settings, **{name: run.settings.get(name) for name in names})
+        taken = {name: run.settings[name] for name in names if name in run.settings}
+        settings = replace(settings, **taken)
     usual = {k: v for k, v in vars(BackboneSettings()).items() if getattr(settings, k) is None}
     return replace(settings, **usual)
 
