@@ -55,7 +55,7 @@ def test_every_form_gives_the_commands_verdicts(tmp_path, monkeypatch, photos, f
     folder, options = photos
     run = clean(folder, out=tmp_path / "run", **options)
     files, labels = [folder / path for path in run.rows["path"]], run.rows["given_label"]
-    array = np.stack([np.asarray(open_image(file)) for file in files])
+    array = np.stack([np.asarray(Image.open(file)) for file in files])
     dataset = ImageFolder(folder, transforms.ToTensor())
     order = [[path for path, _ in dataset.samples].index(str(file)) for file in files]
     images = {
@@ -119,7 +119,7 @@ def test_an_opened_image_counts_as_it_now_is(tmp_path):
     loaded.load()
     painted.paste("red", (0, 0, 10, 12))
     upright, red, printed = seen([loaded, painted, loaded.convert("CMYK")], tmp_path, 3)
-    assert np.array_equal(upright, open_image(file))
+    assert np.array_equal(upright, open_image(str(file)))
     assert np.array_equal(printed, upright)
     assert (red == (255, 0, 0)).all()
 
