@@ -6,19 +6,35 @@ import functools
 import inspect
 import math
 import os
+import reprlib
+import sys
 import types
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
 
+from labelfix.cache import remove_stale
 from labelfix.errors import InputError
+from labelfix.shortages import needing_memory
 
-Location = str | Path
-"""A path. Once resolved it is always a Path; wrap it in Path() to tell the type checker."""
+Location = str | Path | os.PathLike[str]
+"""A path, or a Run. Once resolved it is a Path; wrap it in Path() to tell the type checker."""
 
 P = ParamSpec("P")
 S = TypeVar("S")
 R = TypeVar("R")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Frame:
+    """A pandas data frame given as DATA. As a path it is only a name, for messages."""
+
+    table: Any
+
+    def __fspath__(self) -> str:
+        return "the data frame"
+
+    __str__ = __fspath__
 
 
 def argument(help: str) -> Any:
@@ -64,7 +80,11 @@ def step(settings: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R
 
         @functools.wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
-            return function(resolve(settings, signature.bind_partial(*args, **kwargs).arguments))
+            resolved = resolve(settings, signature.bind_partial(*args, **kwargs).arguments)
+            with needing_memory():
+                result = function(resolved)
+            remove_stale()
+            return result
 
         returns = inspect.signature(function).return_annotation
         call.__signature__ = signature.replace(return_annotation=returns)  # type: ignore[attr-defined]
@@ -136,11 +156,14 @@ def _convert_one(
     field: dataclasses.Field[Any], kind: Any, value: Any, where: str, base: Path
 ) -> Any:
     def refuse(expected: str) -> InputError:
-        return InputError(f"{where} must be {expected}, not {value!r}.")
+        return InputError(f"{where} must be {expected}, not {reprlib.repr(value)}.")
 
     if kind is Path:
+        pandas = sys.modules.get("pandas")
+        if field.name == "data" and pandas and isinstance(value, pandas.DataFrame):
+            return Frame(value)
         if not isinstance(value, str | os.PathLike) or value == "":
-            raise refuse("a path")
+            raise refuse("a path or a pandas data frame" if field.name == "data" else "a path")
         return base / os.path.expanduser(value)
     if kind is bool:
         if not isinstance(value, bool):

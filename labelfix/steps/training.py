@@ -18,12 +18,15 @@ from labelfix.runs.run import EPOCHS
 from labelfix.runs.staging import Stage, staged
 from labelfix.settings.fields import as_saved, flag, shape
 from labelfix.settings.training import TrainingSettings
+from labelfix.shortages import needing_memory
 from labelfix.training import loop, ranks
 from labelfix.training.keeping import Storage
 from labelfix.training.plan import Plan
 from labelfix.training.task import Task
 
 FREE_ON_RESUME = {"device", "compile"}
+ADDED_LATER = {"direct": False, "sample_from": "zero", "oversampling": True}
+"""What checkpoints that lack these options were trained with."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,7 @@ class Session:
         """Paths are left out, and what they hold is hashed, so that a dataset may move."""
         paths = {field.name for field in fields(self.settings) if shape(field.type)[0] is Path}
         settings = as_saved(self.settings) | asdict(plan)
+        settings = {k: v for k, v in settings.items() if (k, v) not in ADDED_LATER.items()}
         identity = {flag(k): v for k, v in settings.items() if k not in paths | FREE_ON_RESUME}
         arrays = {
             "the classes": np.array(study.labels.classes),
@@ -101,6 +105,7 @@ def training(settings: TrainingSettings, command: str) -> Iterator[Session]:
         staged(settings.out, command, settings.resume, owner=not is_follower()) as stage,
         ranks.joined(pick_device(settings.device)) as device,
         torch.random.fork_rng([device] if device.type == "cuda" else []),
+        needing_memory("Lower --batch-size, or the size of the network or its images."),
     ):
         if settings.resume and not stage.checkpoints():
             note(f"{stage.folder} holds no checkpoint, so training starts from the beginning.")
@@ -108,11 +113,6 @@ def training(settings: TrainingSettings, command: str) -> Iterator[Session]:
         session = Session(settings, stage, device, [])
         try:
             yield session
-        except torch.OutOfMemoryError as error:
-            raise InputError(
-                f"The {device.type} device ran out of memory. Lower --batch-size, or the size of "
-                "the network or its images."
-            ) from error
         except KeyboardInterrupt:
             if stage.checkpoints():
                 note(f"Saved. To go on, run the same command with: --resume --out {stage.target}")
