@@ -7,8 +7,9 @@ _labelfix() {
         *' clean --effort '*) words='fast auto thorough' ;;
         *' clean --runtime '*) words='auto int8 half float32' ;;
         *' clean --device '*) words='auto cpu cuda mps' ;;
-        *' apply --drop '*) words='duplicates leaks unreadable' ;;
+        *' apply --drop '*) words='duplicates variants leaks outliers blank dark blurry tiny unreadable' ;;
         *' check --fail-on '*) words='leaks conflicts' ;;
+        *' check --allow '*) words='leaks conflicts outliers lost-classes' ;;
         *' check --effort '*) words='fast auto thorough' ;;
         *' check --runtime '*) words='auto int8 half float32' ;;
         *' check --device '*) words='auto cpu cuda mps' ;;
@@ -21,10 +22,11 @@ _labelfix() {
         *' precorrect --targets '*) words='posterior vote' ;;
         *' precorrect --runtime '*) words='auto int8 half float32' ;;
         *' precorrect --device '*) words='auto cpu cuda mps' ;;
-        *' train-dld --optimizer '*) words='sgd adamw' ;;
-        *' train-dld --precision '*) words='bfloat16 float32' ;;
+        *' train-dld --sample-from '*) words='zero noise' ;;
         *' train-dld --metric '*) words='cosine euclidean' ;;
         *' train-dld --targets '*) words='posterior vote' ;;
+        *' train-dld --optimizer '*) words='sgd adamw' ;;
+        *' train-dld --precision '*) words='bfloat16 float32' ;;
         *' train-dld --runtime '*) words='auto int8 half float32' ;;
         *' train-dld --device '*) words='auto cpu cuda mps' ;;
         *' predict --runtime '*) words='auto int8 half float32' ;;
@@ -38,15 +40,15 @@ _labelfix() {
         *' clean '*' -'*) words='--class-names --probabilities --effort --second-model --out --features --decisions --group-column --group-regex --seed --backbone --weights --image-size --runtime --device --root --path-column --label-column --config --json --help' ;;
         *' review '*' -'*) words='--port --browser --no-browser --config --json --help' ;;
         *' report '*' -'*) words='--truth --top --html --skip --config --json --help' ;;
-        *' apply '*' -'*) words='--to --in-place --decisions --dry-run --only-decided --min-confidence --drop --rename --link --config --json --help' ;;
-        *' undo '*' -'*) words='--dry-run --config --json --help' ;;
-        *' check '*' -'*) words='--max-error-rate --max-class-error-rate --fail-on --max-unreadable --baseline --write-baseline --junit --markdown --class-names --probabilities --effort --second-model --out --features --decisions --group-column --group-regex --seed --backbone --weights --image-size --runtime --device --root --path-column --label-column --config --json --help' ;;
-        *' train-dulc '*' -'*) words='--from-scratch --width --backbone-rate --policy --flip --no-flip --feature-dropout --folds --warmup-epochs --confidence-penalty --temperature --decay-epochs --decay-start --decay-centre --mixup --contrastive-weight --strong-augmentation --no-strong-augmentation --sharpening --no-sharpening --jsd --no-jsd --jsd-normalization --no-jsd-normalization --linear-decay --no-linear-decay --cross-entropy --test --test-features --epochs --batch-size --learning-rate --ramp-epochs --optimizer --weight-decay --average-decay --precision --compile --no-compile --resume --out --features --decisions --group-column --group-regex --seed --backbone --weights --image-size --runtime --device --root --path-column --label-column --config --json --help' ;;
+        *' apply '*' -'*) words='--to --in-place --no-in-place --decisions --dry-run --no-dry-run --only-decided --no-only-decided --min-confidence --label-unlabelled --no-label-unlabelled --drop --rename --link --no-link --config --json --help' ;;
+        *' undo '*' -'*) words='--dry-run --no-dry-run --config --json --help' ;;
+        *' check '*' -'*) words='--max-error-rate --max-class-error-rate --fail-on --allow --max-unreadable --baseline --write-baseline --junit --markdown --class-names --probabilities --effort --second-model --out --features --decisions --group-column --group-regex --seed --backbone --weights --image-size --runtime --device --root --path-column --label-column --config --json --help' ;;
+        *' train-dulc '*' -'*) words='--from-scratch --no-from-scratch --width --backbone-rate --policy --flip --no-flip --feature-dropout --folds --warmup-epochs --confidence-penalty --temperature --decay-epochs --decay-start --decay-centre --mixup --contrastive-weight --oversampling --no-oversampling --strong-augmentation --no-strong-augmentation --sharpening --no-sharpening --jsd --no-jsd --jsd-normalization --no-jsd-normalization --linear-decay --no-linear-decay --cross-entropy --no-cross-entropy --test --test-features --epochs --batch-size --learning-rate --ramp-epochs --optimizer --weight-decay --average-decay --precision --compile --no-compile --resume --out --features --decisions --group-column --group-regex --seed --backbone --weights --image-size --runtime --device --root --path-column --label-column --config --json --help' ;;
         *' precorrect '*' -'*) words='--strong-features --neighbours --metric --targets --out --features --decisions --group-column --group-regex --seed --backbone --weights --image-size --runtime --device --root --path-column --label-column --config --json --help' ;;
-        *' train-dld '*' -'*) words='--precorrection --no-precorrection --directional --no-directional --width --feature-dropout --noise-label-dropout --sampling-steps --folds --image-encoder --no-image-encoder --encoder --encoder-size --encoder-pretrained --test --test-features --epochs --batch-size --learning-rate --ramp-epochs --optimizer --weight-decay --average-decay --precision --compile --no-compile --resume --strong-features --neighbours --metric --targets --out --features --decisions --group-column --group-regex --seed --backbone --weights --image-size --runtime --device --root --path-column --label-column --config --json --help' ;;
+        *' train-dld '*' -'*) words='--precorrection --no-precorrection --directional --no-directional --direct --no-direct --sample-from --width --feature-dropout --noise-label-dropout --sampling-steps --folds --image-encoder --no-image-encoder --encoder --encoder-size --encoder-pretrained --no-encoder-pretrained --strong-features --neighbours --metric --targets --test --test-features --epochs --batch-size --learning-rate --ramp-epochs --optimizer --weight-decay --average-decay --precision --compile --no-compile --resume --out --features --decisions --group-column --group-regex --seed --backbone --weights --image-size --runtime --device --root --path-column --label-column --config --json --help' ;;
         *' predict '*' -'*) words='--out --features --weights --runtime --device --root --path-column --label-column --config --json --help' ;;
         *' extract-features '*' -'*) words='--out --view --backbone --weights --image-size --runtime --device --root --path-column --label-column --config --json --help' ;;
-        *' inject-noise '*' -'*) words='--kind --rate --out --seed --include-true-class --class-map --features --backbone --weights --image-size --runtime --device --root --path-column --label-column --config --json --help' ;;
+        *' inject-noise '*' -'*) words='--kind --rate --out --seed --include-true-class --no-include-true-class --class-map --features --backbone --weights --image-size --runtime --device --root --path-column --label-column --config --json --help' ;;
     esac
     # With no word to offer, `-o default` completes file names.
     # shellcheck disable=SC2207

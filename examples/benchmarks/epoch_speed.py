@@ -62,7 +62,7 @@ class LoaderPixels(Pixels):
     ) -> Iterator[Sequence[torch.Tensor]]:
         self.jobs[:] = [[(row, views) for row in some.tolist()] for some in rows.split(size)]
         for batch in self.loader:
-            yield [view.to(self.device, non_blocking=True) for view in batch]
+            yield [view.to(self.device, non_blocking=view.is_pinned()) for view in batch]
 
 
 @dataclass

@@ -17,6 +17,7 @@ from labelfix.data.pictures import FULL_SIDE, is_slow, picture
 from labelfix.features import views
 from labelfix.features.ahead import R, T, ahead
 from labelfix.features.devices import cores
+from labelfix.features.thumbnails import thumbnail
 
 IMAGES_PER_TASK = 8
 MOST_WORKERS = 12
@@ -97,7 +98,7 @@ def _decode_some(side: int, view: str | None, pairs: list[tuple[str, str]]) -> D
         except UnreadableImage as error:
             some.unreadable[key] = str(error)
             continue
-        some.thumbnails[key] = views.thumbnail(image)
+        some.thumbnails[key] = thumbnail(image)
         if view:
             some.pixels[key] = views.square(image, side, view, key)
         if is_slow(file):

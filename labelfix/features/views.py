@@ -5,8 +5,6 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageEnhance, ImageOps
 
-from labelfix.features.thumbnails import thumbnail as thumbnail
-
 VERSION = 3
 """Part of every cache key. Raise it when any view's pixels change."""
 SMALLEST_SIDE = {"plain": 1.0, "weak": 0.875, "strong": 0.7}

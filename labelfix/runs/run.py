@@ -12,10 +12,13 @@ from labelfix.data.dataset import Dataset
 from labelfix.data.names import natural_order
 from labelfix.errors import InputError
 from labelfix.issues.decisions import Decision
+from labelfix.jupyter import Drawn, data_frame
 from labelfix.runs.decisions import occurrences
 from labelfix.versions import require_known
 
 if TYPE_CHECKING:
+    import pandas
+
     from labelfix.runs.arrays import RunArrays
 
 FORMAT = 1
@@ -34,7 +37,7 @@ COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(Drawn):
     folder: Path
     summary: dict[str, Any] = field(repr=False)
     stamp: str = field(default="", repr=False)
@@ -59,6 +62,15 @@ class Run:
             pairs = zip(rows["suggested_label"], rows["given_label"], strict=True)
             rows["alternative_label"] = [new if new != given else "" for new, given in pairs]
         return rows
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Return labels.csv. Labels stay text, such as NA or 007, and empty cells are missing."""
+        kept = ("flags", "reason")
+        frame = data_frame(
+            {k: v if k in kept else [cell or None for cell in v] for k, v in self.rows.items()}
+        )
+        figures = {"error_probability", "confidence", "alpha"} & self.rows.keys()
+        return frame.astype(dict.fromkeys(figures, float))
 
     @cached_property
     def files(self) -> list[str]:

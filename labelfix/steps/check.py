@@ -1,8 +1,8 @@
 import os
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from labelfix.data.walking import CHANGES, EARLIER_DROPS
 from labelfix.errors import InputError
 from labelfix.gate import baseline
 from labelfix.gate.history import compare_with
+from labelfix.gate.outcome import Finding
 from labelfix.gate.rules import Gate
+from labelfix.jupyter import Drawn, data_frame
 from labelfix.rendering.gate import junit, markdown
 from labelfix.runs.changes import Change, read_changes
 from labelfix.runs.journal import read_journals
@@ -20,15 +22,31 @@ from labelfix.runs.staging import staged
 from labelfix.runs.writing import run_summary
 from labelfix.settings.check import CheckSettings
 from labelfix.settings.fields import flag, step
+from labelfix.shortages import writing_to
 from labelfix.steps.inputs import load_dataset
 from labelfix.steps.judging import finish
 from labelfix.steps.probing import probe
 
+if TYPE_CHECKING:
+    import pandas
+
 
 @dataclass(frozen=True)
-class Checked:
+class Checked(Drawn):
     summary: dict[str, Any]
     """A run's summary, with `passed`, and the checks under `gate`."""
+    images: dict[str, tuple[str, str]] = field(default_factory=dict, repr=False)
+    """The file and hash behind the path of each finding."""
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Return the findings, each beside its check's name and status."""
+        checks = self.summary["gate"]["checks"]
+        rows = [
+            {"check": c["name"], "status": c["status"], **f} for c in checks for f in c["findings"]
+        ]
+        names = ["check", "status", *(column.name for column in fields(Finding))]
+        frame = data_frame({name: [row[name] for row in rows] for name in names})
+        return frame.astype({"error_probability": float})
 
     @property
     def passed(self) -> bool:
@@ -74,8 +92,11 @@ def check(settings: CheckSettings) -> Checked:
     for file, render in ((settings.junit, junit), (settings.markdown, markdown)):
         if file:  # written in place, as it may be a pipe or a file that a CI service holds open
             Path(file).parent.mkdir(parents=True, exist_ok=True)
-            Path(file).write_text(render(summary), encoding="utf-8")
-    return Checked(summary)
+            with writing_to(file):
+                Path(file).write_text(render(summary), encoding="utf-8")
+    found = {finding.path for one in outcome.checks for finding in one.findings}
+    rows = zip(dataset.paths, dataset.files, dataset.hashes, strict=True)
+    return Checked(summary, {path: (file, key) for path, file, key in rows if path in found})
 
 
 def _require_own_files(settings: CheckSettings, dataset: Dataset) -> None:

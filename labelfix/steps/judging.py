@@ -18,6 +18,7 @@ from labelfix.runs.staging import Stage
 from labelfix.runs.writing import run_summary, write_run
 from labelfix.settings.common import RunSettings
 from labelfix.settings.fields import as_saved
+from labelfix.steps.frames import keep_frame
 from labelfix.steps.inputs import decision_files, load_decisions
 
 
@@ -43,8 +44,9 @@ def finish(
 ) -> Run:
     """Write the run and put it in place. `columns` and `summary` are the method's additions."""
     words = words or class_words(study.labels.classes, {})
-    whole = {**run_summary(stage.command, study, judgement, words), **(summary or {})}
     columns = {**(columns or {}), **copy_columns(study)}
+    settings, kept = keep_frame(stage, settings, study.dataset)
+    whole = {**run_summary(stage.command, study, judgement, words), **kept, **(summary or {})}
     saved = as_saved(replace(settings, decisions=tuple(decision_files(settings))))
     write_page(write_run(stage, study, judgement, saved, columns, whole), stage.folder / REPORT)
     stage.commit()

@@ -128,7 +128,7 @@ def _evaluation(
     pixels = read_pixels(design, loaded.dataset.files, device)
     test = loaded if pixels is None else loaded.without(pixels.unreadable)
 
-    def evaluate(network: Any) -> dict[str, float]:
+    def evaluate(network: Any) -> dict[str, Any]:
         assert test.vectors is not None
         return test.figures(torch.cat(list(probabilities(network, test.vectors, pixels))))
 

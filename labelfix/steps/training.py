@@ -131,4 +131,5 @@ def training_summary(plan: Plan, log: list[dict[str, Any]]) -> dict[str, Any]:
             "test_accuracy_best": max(accuracies),
             "test_accuracy_last10": float(np.mean(accuracies[-10:])),
         }
+        summary |= {name: log[-1][name] for name in ["test_overlap"] if name in log[-1]}
     return summary

@@ -19,13 +19,13 @@ def scene(seed, size=(160, 120)):
     return Image.fromarray(np.clip(128 + 40 * pixels / pixels.std(), 0, 255).astype(np.uint8))
 
 
-def run_on(folder, images, looks=None):
+def run_on(folder, images, looks=None, size=(96, 72)):
     """Save `images`, whose keys are [split/]class/name, among 40 scenes in the classes a and b.
 
     A row's features are those of its class and its own noise, or nearly those of the row or class
     that `looks` names for it.
     """
-    every = {f"{'ab'[n % 2]}/{n}.png": scene(1000 + n, (96, 72)) for n in range(40)} | images
+    every = {f"{'ab'[n % 2]}/{n}.png": scene(1000 + n, size) for n in range(40)} | images
     random, looks, features = np.random.default_rng(0), looks or {}, {}
     centres = {name: random.normal(size=24) for name in "abcd"}
     lines = [("path", "label", "split")]

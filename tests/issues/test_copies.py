@@ -30,7 +30,7 @@ def test_altered_copies_are_variants_and_leak(tmp_path, size):
     images = {f"test/a/{name}.png": scene(n, size) for n, name in enumerate(ALTERATIONS)}
     looks = {f"a/{name}.jpg": f"test/a/{name}.png" for name in ALTERATIONS}
     images |= {f"a/{n}.jpg": f(images[f"test/a/{n}.png"]) for n, f in ALTERATIONS.items()}
-    run = run_on(tmp_path, images | {"test/b/own.png": scene(99, size)}, looks)
+    run = run_on(tmp_path, images | {"test/b/own.png": scene(99, size)}, looks, size)
     expected = dict.fromkeys(looks.values(), "leak") | dict.fromkeys(looks, "variant;leak")
     assert flags(run) == expected
     assert dropped(run, "leaks") == dropped(run, "variants") == set(looks)
@@ -107,3 +107,14 @@ def test_rows_far_closer_than_usual_do_not_vouch_for_each_other(copies, jitter):
 def test_chains_of_links_make_one_group():
     links = np.array([0, 1, 1, 3, 4]), np.array([4, 1, 2, 3, 2])
     assert merge_groups(*links).tolist() == [0, 0, 0, 3, 0]
+
+
+def test_a_test_set_that_overlaps_the_training_data_gets_both_figures(tmp_path):
+    run = run_on(tmp_path, {"a/x.png": scene(0)})
+    (tmp_path / "test/a").mkdir(parents=True)
+    ImageOps.mirror(scene(0)).save(tmp_path / "test/a/leaked.jpg")
+    scene(1).save(tmp_path / "test/a/own.jpg")
+    np.save(tmp_path / "test.npy", np.load(tmp_path / "features.npy")[[40, 1]])
+    options = ["--features", tmp_path / "features.npy", "--test-features", tmp_path / "test.npy"]
+    options += ["--test", tmp_path / "test", "--out", tmp_path / "dld", "--epochs", 2]
+    assert "On 1 unleaked test row" in labelfix("train-dld", run.summary["data"], *options).out
