@@ -13,9 +13,11 @@ VOTE_SHARPNESS = 18.0
 """A neighbour whose cosine is 0.1 lower counts six times less."""
 
 # Rows that do not vouch for each other
-NEAR_IN_CLASS, NEAR_IN_PLACE = 0.12, 0.25
+NEAR_IN_CLASS, NEAR_IN_PLACE = 0.16, 0.35
 """Near copies are closer than this share of two classmates' distance, or of their tenth
 neighbours'. Higher also parts different photos of one object, which help to judge each other."""
+NEAR_GAP = 0.35
+"""A chain's own steps are under this share of the way to other rows, or it is only a dense spot."""
 
 # Weighing the sources
 LUCK = 2.0

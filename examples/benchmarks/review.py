@@ -32,12 +32,20 @@ def play_audits(run: Path, truth: Path, seeds: int) -> None:
     with truth.open(newline="", encoding="utf-8") as file:
         true = [row["label"] for row in csv.DictReader(file)]
     wrong = (np.array(true) != review.run.rows["given_label"]).astype(float)
-    prior, rows, count = review.error_probabilities(), np.arange(len(true)), min(150, len(true) // 2)
+    prior, rows, count = (
+        review.error_probabilities(),
+        np.arange(len(true)),
+        min(150, len(true) // 2),
+    )
     ours, uniform = [], []
     for seed in range(seeds):
         drawn = audit.draw(rows, rows[:0], prior, count, seed)
-        ours.append(audit.estimate([drawn], np.where(np.isin(rows, drawn.rows), wrong, np.nan), prior))
-        uniform.append(with_interval(np.random.default_rng(seed).choice(wrong, count, replace=False)))
+        ours.append(
+            audit.estimate([drawn], np.where(np.isin(rows, drawn.rows), wrong, np.nan), prior)
+        )
+        uniform.append(
+            with_interval(np.random.default_rng(seed).choice(wrong, count, replace=False))
+        )
     (rates, lows, highs), (_, their_lows, their_highs) = np.array(ours).T, np.array(uniform).T
     held = ((lows <= wrong.mean()) & (wrong.mean() <= highs)).mean()
     width = (highs - lows).mean() / (their_highs - their_lows).mean()
@@ -73,7 +81,9 @@ def _time_requests(url: str, start: float) -> None:
         stored.append(seconds)
         if number % 50 == 0:
             ordered.append(ask("cards", query=query, shown=[], count=36)[1])
-    print(f"a decision: median {1000 * np.median(stored):.0f} ms, worst {1000 * max(stored):.0f} ms")
+    print(
+        f"a decision: median {1000 * np.median(stored):.0f} ms, worst {1000 * max(stored):.0f} ms"
+    )
     print(f"the new order: median {np.median(ordered):.2f} s, worst {max(ordered):.2f} s")
 
 

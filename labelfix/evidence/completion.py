@@ -13,14 +13,14 @@ def complete(space: FeatureSpace, seen: np.ndarray, vectors: np.ndarray) -> np.n
 
     The regression is on the features of `space`, and never sees a label.
     """
-    whole = np.empty((len(space.directions), vectors.shape[1]), np.float32)
+    whole = np.empty((len(space.compact), vectors.shape[1]), np.float32)
     if len(seen) < len(whole):
-        known, mean = space.directions[seen], vectors.mean(axis=0)
+        known, mean = space.compact[seen], vectors.mean(axis=0)
         centre = known.mean(axis=0)
         known = known - centre
         root = cholesky(known.T @ known + RIDGE * np.eye(known.shape[1]))
         weights = linalg.cho_solve((root, False), known.T @ (vectors - mean)).astype(np.float32)
-        np.matmul(space.directions, weights, out=whole)
+        np.matmul(space.compact, weights, out=whole)
         whole += mean - centre @ weights
     whole[seen] = vectors
     return whole

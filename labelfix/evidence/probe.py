@@ -4,6 +4,7 @@ A row without kin is left out in closed form. Rows with kin are dealt into folds
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy import linalg, sparse
@@ -11,7 +12,7 @@ from scipy import linalg, sparse
 from labelfix import tuning
 from labelfix.evidence.folds import assign_folds
 from labelfix.evidence.labels import sample
-from labelfix.evidence.source import Source, chunks
+from labelfix.evidence.source import MANY_CLASSES, Source, chunks, entries, products
 from labelfix.evidence.space import FeatureSpace, cholesky
 
 LINEAR_RIDGE = 4.0
@@ -41,15 +42,20 @@ class Probe(Source):
     def __init__(self, space: FeatureSpace, name: str = "probe") -> None:
         self.space, self.name, labels = space, name, space.labels
         self.sharpness = tuning.KERNEL_SHARPNESS
-        self.landmarks = space.directions[sample(labels.trainable, tuning.LANDMARKS, space.seed)]
+        self.landmarks = space.compact[sample(labels.trainable, tuning.LANDMARKS, space.seed)]
         among_landmarks = kernel(self.landmarks, self.landmarks, self.sharpness)
         self.typical = among_landmarks.mean(axis=0)
         has_kin = np.bincount(labels.families)[labels.families] > 1
-        self.folds = has_kin * (1 + assign_folds(labels, FAMILY_FOLDS, space.seed))
+        # No fold may take more than about an eighth of any class.
+        given = labels.given[labels.trainable]
+        shares = np.bincount(given, has_kin[labels.trainable]) / (np.bincount(given) + 1e-9)
+        folds = max(int(np.ceil(FAMILY_FOLDS * shares.max())), 1)
+        with_kin = replace(labels, readable=labels.readable & has_kin)
+        self.folds = has_kin * (1 + assign_folds(with_kin, folds, space.seed))
         """Zero for a row without kin."""
         self._kept: dict[int, np.ndarray] = {}
 
-        straight = LINEAR_RIDGE * np.eye(space.directions.shape[1])
+        straight = LINEAR_RIDGE * np.eye(space.compact.shape[1])
         curved = among_landmarks + 0.01 * np.eye(len(self.landmarks))
         penalty = tuning.RIDGE * linalg.block_diag(1e-3, straight, curved)
         grams = {fold: np.zeros_like(penalty) for fold in {0, *np.unique(self.folds).tolist()}}
@@ -68,21 +74,34 @@ class Probe(Source):
         self.leverage = np.clip(self.leverage, 0, 0.999) * labels.trainable * ~has_kin
 
     def scores(self, targets: sparse.csr_array) -> Iterator[np.ndarray]:
-        moments = self._moments(targets)
-        weights = {f: (self.inverses[f] @ m).astype(np.float32) for f, m in moments.items()}
-        straight = slice(1, 1 + self.space.directions.shape[1])
+        return self._scores(targets, None)
+
+    def scores_at(self, targets: sparse.csr_array, classes: np.ndarray) -> Iterator[np.ndarray]:
+        if targets.shape[1] < MANY_CLASSES:
+            return super().scores_at(targets, classes)
+        return self._scores(targets, classes)
+
+    def _scores(self, targets: sparse.csr_array, at: np.ndarray | None) -> Iterator[np.ndarray]:
+        straight, fits = slice(1, 1 + self.space.compact.shape[1]), {}
+        for fold, moments in self._moments(targets):
+            sums = np.ascontiguousarray(moments[:, straight])
+            fits[fold] = self._solved(fold, moments), sums, np.einsum("ij,ij->i", sums, sums)
         for rows, expanded in self._chunks():
             folds = self.folds[rows]
-            own = targets[rows].toarray()
+            own = entries(targets[rows], None if at is None else at[rows])
             own[folds > 0] = 0
             scores = np.empty((2, *own.shape), np.float32)
             for fold in np.unique(folds).tolist():
                 some = folds == fold if folds.any() else slice(None)
-                scores[0, some] = expanded[some] @ weights[fold]
-                sums = moments[fold][straight].astype(np.float32)
-                scores[1, some] = _cosines_without(expanded[some, straight], sums, own[some])
+                weights, sums, squares = fits[fold]
+                points, classes = expanded[some], None if at is None else at[rows][some]
+                scores[0, some] = products(points, weights, classes)
+                along = products(points[:, straight], sums, classes)
+                squares = squares if classes is None else squares[classes]
+                scores[1, some] = _cosines_without(along, squares, own[some])
             leverage = self.leverage[rows, None]
-            scores[0] = (scores[0] - leverage * own) / (1 - leverage)
+            scores[0] -= leverage * own
+            scores[0] /= 1 - leverage
             yield scores
 
     def layout(self, rows: np.ndarray, members: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -90,25 +109,40 @@ class Probe(Source):
 
     def weights(self, targets: sparse.csr_array) -> np.ndarray:
         """Return the ridge classifier that learns from every row: (basis, classes)."""
-        return self.inverses[0] @ self._moments(targets)[0]
+        return self._solved(*next(self._moments(targets))).T
 
-    def _moments(self, targets: sparse.csr_array) -> dict[int, np.ndarray]:
-        """Return the basis times the targets: over all rows for fold 0, else without the fold."""
-        parts = {f: np.zeros((len(i), targets.shape[1])) for f, i in self.inverses.items()}
+    def _solved(self, fold: int, moments: np.ndarray) -> np.ndarray:
+        """Return (classes, basis) weights. The products cancel too far for float32."""
+        parts = np.array_split(moments, 1 + len(moments) // 1024)
+        return np.concatenate([(part @ self.inverses[fold]).astype(np.float32) for part in parts])
+
+    def _moments(self, targets: sparse.csr_array) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield the targets times the basis: over all rows for fold 0, then without each fold."""
+        parts = {
+            f: np.zeros((targets.shape[1], len(i)), np.float32) for f, i in self.inverses.items()
+        }
         for rows, expanded in self._chunks():
-            folds = self.folds[rows]
-            for fold in np.unique(folds).tolist():
-                some = np.flatnonzero(folds == fold) if folds.any() else slice(None)
-                parts[fold] += (targets[rows][some].T @ expanded[some]).T
-        whole = np.sum(list(parts.values()), axis=0)
-        return {fold: whole - part if fold else whole for fold, part in parts.items()}
+            for fold, part in parts.items():
+                taught = sparse.csr_array(
+                    targets[rows] * (self.folds[rows, None] == fold)
+                ).T.tocsr()
+                taught.eliminate_zeros()
+                present = np.flatnonzero(np.diff(taught.indptr))
+                part[present] += taught[present] @ expanded
+        whole = parts.pop(0)
+        for part in parts.values():
+            whole += part
+        yield 0, whole
+        while parts:
+            fold, part = parts.popitem()
+            yield fold, np.subtract(whole, part, out=part)
 
     def _chunks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Yield the basis a chunk at a time, keeping as much of it as fits."""
         for rows in chunks(len(self.folds), len(self.space.labels.classes)):
             expanded = self._kept.get(rows.start)
             if expanded is None:
-                directions = self.space.directions[rows]
+                directions = self.space.compact[rows]
                 expanded = basis(directions, self.landmarks, self.typical, self.sharpness)
                 if len(self._kept) * expanded.nbytes < MOST_BYTES_KEPT:
                     self._kept[rows.start] = expanded
@@ -121,8 +155,9 @@ def _inverse(matrix: np.ndarray) -> np.ndarray:
     return upper + np.triu(upper, 1).T
 
 
-def _cosines_without(directions: np.ndarray, sums: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """Return each row's cosine to each class's sum, with the row's `own` share taken out of it."""
-    products = directions @ sums
-    squares = np.square(sums).sum(axis=0) - own * (2 * products - own)
-    return (products - own) / np.sqrt(np.maximum(squares, 1e-2))
+def _cosines_without(along: np.ndarray, squares: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Return each row's cosine to each class's sum, with the row's `own` share taken out of it.
+
+    `along` holds the products with the sums, and `squares` their squared lengths.
+    """
+    return (along - own) / np.sqrt(np.maximum(squares - own * (2 * along - own), 1e-2))

@@ -41,6 +41,17 @@ class FeatureSpace:
         return unit(self.vectors - self.centre)
 
     @cached_property
+    def axes(self) -> np.ndarray | None:
+        """(dimensions, rows): where rows are fewer than dimensions, a basis of what they span."""
+        rows, dimensions = self.directions.shape
+        return linalg.qr(self.directions.T, mode="economic")[0] if rows < dimensions else None
+
+    @cached_property
+    def compact(self) -> np.ndarray:
+        """The directions along the `axes`. No product between rows changes, so no fit does."""
+        return self.directions if self.axes is None else self.directions @ self.axes
+
+    @cached_property
     def embedding(self) -> np.ndarray:
         """(rows, at most 128): the leading principal components, of length one.
 
@@ -91,6 +102,7 @@ class FeatureSpace:
         """
         if (key := rows.tobytes()) not in self._whitened:
             points = np.asarray(self.vectors[rows] - self.centre, np.float32)
+            points = points if self.axes is None else points @ self.axes
             length = np.sqrt(np.einsum("ij,ij->", points, points, dtype=float) / len(points))
             points /= np.float32(length + 1e-30)
             root = cholesky(points.T @ points + LAYOUT_RIDGE * np.eye(points.shape[1]))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from labelfix.evidence.source import Source, chunks
+from labelfix.evidence.source import Source, chunks, entries
 from labelfix.evidence.space import FeatureSpace
 
 SMOOTHING = 0.01
@@ -18,8 +18,15 @@ class NeighbourVote(Source):
         self.space, self.name = space, name
 
     def scores(self, targets: sparse.csr_array) -> Iterator[np.ndarray]:
+        return self._scores(targets, None)
+
+    def scores_at(self, targets: sparse.csr_array, classes: np.ndarray) -> Iterator[np.ndarray]:
+        return self._scores(targets, classes)
+
+    def _scores(self, targets: sparse.csr_array, at: np.ndarray | None) -> Iterator[np.ndarray]:
         for rows in chunks(*targets.shape):
-            yield np.log((self.space.graph[rows] @ targets).toarray() + SMOOTHING)[None]
+            votes = entries(self.space.graph[rows] @ targets, None if at is None else at[rows])
+            yield np.log(votes + SMOOTHING)[None]
 
     def layout(self, rows: np.ndarray, members: np.ndarray, codes: np.ndarray) -> np.ndarray:
         return self.space.layout(rows, members)

@@ -87,7 +87,7 @@ def choose_candidates(
     sources = [source for source in sources if not source.share]  # their trust is not yet known
     classes, worth = targets.shape[1], np.concatenate([source.worth for source in sources])
     kept, ranks = [], []
-    for rows, scores in _all_scores(sources, targets):
+    for rows, scores in _joined([source.scores(targets) for source in sources], targets):
         spread = scores.std(axis=2).mean(axis=1) + 1e-9
         ranking = -np.tensordot((worth / spread).astype(np.float32), scores, 1)
         places = np.arange(len(ranking))
@@ -107,9 +107,10 @@ def gather_scores(
     """Return (kinds, k, rows), centred and standardised, and the (kinds,) deviations."""
     kinds = sum(len(source.worth) for source in sources)
     kept = np.empty((kinds, *candidates.own.shape), np.float32)
-    for rows, scores in _all_scores(sources, targets):
-        indices = candidates.take(rows).indices
-        kept[:, :, rows] = np.take_along_axis(scores.transpose(0, 2, 1), indices[None], axis=1)
+    classes = np.broadcast_to(candidates.indices, candidates.own.shape).T
+    streams = [source.scores_at(targets, classes) for source in sources]
+    for rows, scores in _joined(streams, targets):
+        kept[:, :, rows] = scores.transpose(0, 2, 1)
     kept -= kept.mean(axis=1, keepdims=True)
     spreads = np.array([kind.std() + 1e-6 for kind in kept], np.float32)
     kept /= spreads[:, None, None]
@@ -124,9 +125,8 @@ def as_targets(candidates: Candidates, posterior: np.ndarray, rows: np.ndarray) 
     return sparse.csr_array(content, (len(rows), candidates.classes))
 
 
-def _all_scores(
-    sources: Sequence[Source], targets: sparse.csr_array
+def _joined(
+    streams: Sequence[Iterator[np.ndarray]], targets: sparse.csr_array
 ) -> Iterator[tuple[slice, np.ndarray]]:
-    streams = [source.scores(targets) for source in sources]
     for rows, *parts in zip(chunks(*targets.shape), *streams, strict=True):
         yield rows, np.concatenate(parts, dtype=np.float32)

@@ -41,7 +41,7 @@ def measure_gain(study: Study, found: Verdicts, leaking: np.ndarray) -> dict[str
     for taught in (labels.original, corrected):
         weights = probe.weights(one_hot(np.where(labels.trainable, taught, -1), classes))
         shape = (probe.landmarks, probe.typical, probe.sharpness)
-        parts = (study.space.directions[rows[some]] for some in chunks(len(rows), classes))
+        parts = (study.space.compact[rows[some]] for some in chunks(len(rows), classes))
         predicted = [(basis(part, *shape) @ weights).argmax(axis=1) for part in parts]
         right.append(np.concatenate(predicted) == labels.given[rows])
     subsets = {"all": np.ones(len(rows), bool), "unleaked": ~leaking[rows]}

@@ -27,13 +27,17 @@ def find_near_copies(space: FeatureSpace, found: Neighbours) -> np.ndarray:
 
     sizes = np.bincount(labels.given[labels.trainable], minlength=len(labels.classes))
     most = np.maximum(LARGEST_SHARE * sizes[labels.given], ALWAYS_SMALL)
+    nearest = np.nan_to_num(found.distances[:, 0], posinf=0)
     families, undecided = np.arange(len(limit)), np.ones(len(limit), bool)
-    for scale in (1, 0.5, 0.25, 0.01):  # within a chain that is too long, look for tighter ones
+    for scale in (1, 0.5, 0.25, 0.01):  # within a chain that fails, look for tighter ones
         left, place = np.nonzero((found.distances < scale * limit) & undecided[:, None])
         first = first_linked(len(limit), left, found.rows[left, place])
         room = np.zeros(len(first))
         np.maximum.at(room, first, most)
-        fits = undecided & (np.bincount(first)[first] <= room[first])
+        sizes = np.bincount(first)[first]
+        outside = np.where(first[found.rows] != first[:, None], found.distances, np.inf).min(axis=1)
+        gaps = np.bincount(first, nearest / np.maximum(outside, ROUNDING))[first] / sizes
+        fits = undecided & (sizes <= room[first]) & ((gaps < tuning.NEAR_GAP) | (sizes == 1))
         families[fits], undecided = first[fits], undecided & ~fits
         if not undecided.any():
             break

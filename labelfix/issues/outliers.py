@@ -1,9 +1,10 @@
 """How odd each image is, among those of the class that it is nearest."""
 
 import numpy as np
+from scipy import ndimage
 
 from labelfix.evidence.labels import one_hot
-from labelfix.evidence.source import chunks
+from labelfix.evidence.source import chunks, entries
 from labelfix.features.neighbours import unit
 from labelfix.inference.belief import Belief
 from labelfix.issues.study import Study
@@ -43,15 +44,13 @@ def _by_features(study: Study, belief: Belief) -> np.ndarray:
     for chunk in parts:
         cosines = unit(vectors[chunk]) @ means.T
         closeness[chunk], nearest[chunk] = cosines.max(axis=1), cosines.argmax(axis=1)
-        votes = (space.graph[chunk] @ given).toarray()
-        support[chunk] = np.take_along_axis(votes, best_two[chunk], axis=1).sum(axis=1)
+        support[chunk] = entries(space.graph[chunk] @ given, best_two[chunk]).sum(axis=1)
     fit = closeness + space.graph @ (closeness + SUPPORT_WEIGHT * support)
     # In a large group of near copies, the search may find no neighbour outside the group.
     known = labels.readable & (space.neighbours.rows[:, 0] >= 0)
     if not known.any():
         return np.zeros(len(known))
-    for index in np.unique(nearest[known]):
-        rows = known & (nearest == index)
-        fit[rows] -= np.median(fit[rows])
+    present, places = np.unique(nearest[known], return_inverse=True)
+    fit[known] -= ndimage.median(fit[known], places, np.arange(len(present)))[places]
     spread = max(1.4826 * np.median(np.abs(fit[known])), SMALLEST_SPREAD)
     return np.where(known, -fit / spread, 0)

@@ -23,11 +23,9 @@ def to_model(study: Study, judgement: Judgement) -> Model:
     probe, labels = study.probe, study.labels
     every = Candidates(len(labels.classes), judgement.candidates.T, labels.given)
     targets = as_targets(every, judgement.posterior.T, labels.trainable)
-    rows, start, parts = sample(labels.trainable, CALIBRATED_ROWS, study.seed), 0, []
-    for ridge, _ in probe.scores(targets):
-        kept = judgement.candidates[start : (start := start + len(ridge))]
-        parts.append(np.take_along_axis(ridge, kept, axis=1))
-    scores, posterior = np.concatenate(parts)[rows], judgement.posterior[rows]
+    rows = sample(labels.trainable, CALIBRATED_ROWS, study.seed)
+    scores = np.concatenate([ridge for ridge, _ in probe.scores_at(targets, judgement.candidates)])
+    scores, posterior = scores[rows], judgement.posterior[rows]
     crowd = np.zeros(scores.shape[1], np.float32)
     crowd[-1] = np.log(every.stands_for)
 
@@ -35,11 +33,15 @@ def to_model(study: Study, judgement: Judgement) -> Model:
         return float(-(posterior * log_softmax(scale * scores + crowd, axis=1)).sum())
 
     scale = minimize_scalar(loss, bounds=(0.1, 30), method="bounded", options={"xatol": 0.1}).x
+    landmarks, weights = probe.landmarks, (scale * probe.weights(targets)).astype(np.float32)
+    if (axes := study.space.axes) is not None:
+        constant, straight, curved = np.split(weights, [1, 1 + axes.shape[1]])
+        landmarks, weights = landmarks @ axes.T, np.vstack([constant, axes @ straight, curved])
     tensors = {
         "centre": study.space.centre,
-        "landmarks": probe.landmarks,
+        "landmarks": landmarks,
         "typical": probe.typical,
-        "weights": (scale * probe.weights(targets)).astype(np.float32),
+        "weights": weights,
     }
     config = {"dimensions": len(study.space.centre), "sharpness": probe.sharpness}
     return Model("probe", labels.classes, study.features.extractor, config, tensors)
