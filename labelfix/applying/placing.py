@@ -1,6 +1,8 @@
 """Where a relabelled file goes among class folders."""
 
 import os
+import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from itertools import count
@@ -12,7 +14,10 @@ from labelfix.errors import InputError
 
 LONGEST_NAME = 255
 """In bytes, on the usual file systems."""
-_SEPARATORS = '/\\\0:*?"<>|' if os.name == "nt" else "/\0"
+_NOT_ON_WINDOWS = re.compile(
+    r'[\0-\x1f\\:*?"<>|]|[. ]$|^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[1-9¹²³]) *(\.|$)',
+    re.IGNORECASE,
+)
 
 
 def free_name(file: str, is_taken: Callable[[str], bool]) -> str:
@@ -83,7 +88,8 @@ def _folder_name(label: str) -> str:
         too_long = len(os.fsencode(label)) > LONGEST_NAME
     except UnicodeEncodeError as error:
         raise InputError(f"This locale cannot spell {some([label])}. Set PYTHONUTF8=1.") from error
-    if too_long or is_passed_over(label) or set(label) & set(_SEPARATORS):
+    reserved = sys.platform == "win32" and _NOT_ON_WINDOWS.search(label)
+    if too_long or reserved or is_passed_over(label) or set(label) & set("/\0"):
         raise InputError(f"The class {some([label])} cannot be a folder's name. Give it another.")
     return label
 

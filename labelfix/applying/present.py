@@ -25,6 +25,11 @@ class Present:
 
 def dataset_of(run: Run) -> Path:
     source = Path(run.summary["data"])
+    if rival := run.whereabouts.rival:
+        raise InputError(
+            f"{run.folder} was moved or copied, and could be a run of {source} or of {rival}. "
+            "Give the dataset that you mean to labelfix undo, or to labelfix clean for a new run."
+        )
     if not source.exists():
         raise InputError(f"The run's dataset, {source}, is gone. Run clean on it where it is now.")
     return source

@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from labelfix.atomic import replacing
+from labelfix.data.names import folded
 from labelfix.data.walking import UNDO_SUFFIX
 from labelfix.errors import InputError
 from labelfix.versions import require_known
@@ -73,7 +74,14 @@ def homes_of(dataset: Path) -> list[Path]:
 def read_journals(dataset: Path) -> list[Journal]:
     """Return the dataset's applies that are not undone, oldest first."""
     journals = [_read(folder) for home in homes_of(dataset) for folder in _numbered(home)]
-    return [journal for journal in journals if journal.base / journal.dataset == dataset]
+    return [journal for journal in journals if _is_named(journal.base / journal.dataset, dataset)]
+
+
+def _is_named(recorded: Path, given: Path) -> bool:
+    """Windows and macOS take Photos and photos for one folder."""
+    if recorded == given or folded(str(recorded)) != folded(str(given)):
+        return recorded == given
+    return recorded.exists() and given.exists() and recorded.samefile(given)
 
 
 def _numbered(home: Path) -> list[Path]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from labelfix.data.cells import read_columns
 from labelfix.data.dataset import Dataset
 from labelfix.data.names import natural_order
+from labelfix.data.travelling import FROM_RUN, Whereabouts, find_dataset, ways_from
 from labelfix.errors import InputError
 from labelfix.issues.decisions import Decision
 from labelfix.runs.decisions import occurrences
@@ -39,6 +40,8 @@ class Run:
     summary: dict[str, Any] = field(repr=False)
     stamp: str = field(default="", repr=False)
     """Tells this run from a later one in the same folder."""
+    whereabouts: Whereabouts = field(default=Whereabouts("", ""), repr=False)
+    """What became of the dataset, if the run was moved or copied. The summary follows it."""
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -63,13 +66,17 @@ class Run:
     @cached_property
     def files(self) -> list[str]:
         """Where each row's image was, absolute."""
-        return [os.path.normpath(os.path.join(self.summary["root"], f)) for f in self.rows["file"]]
+        files = self.whereabouts.carried(self.rows["file"])
+        return [os.path.normpath(os.path.join(self.summary["root"], file)) for file in files]
 
     @cached_property
     def settings(self) -> dict[str, Any]:
         import yaml
 
-        return dict(yaml.safe_load((self.folder / SETTINGS).read_bytes()))
+        saved = dict(yaml.safe_load((self.folder / SETTINGS).read_bytes()))
+        paths = {k: v for k, v in saved.items() if isinstance(v, str) and os.path.isabs(v)}
+        followed = zip(paths, self.whereabouts.carried(list(paths.values())), strict=True)
+        return saved | {key: path for key, path in followed if os.path.exists(path)}
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -111,9 +118,15 @@ def read_run(folder: Path) -> Run:
     try:
         summary = json.loads((folder / SUMMARY).read_bytes())
         require_known(summary["format"], FORMAT, folder / SUMMARY)
+        found = find_dataset(folder, summary)
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{folder / SUMMARY} is damaged or not labelfix's. Run again.") from error
-    return Run(folder, summary, _stamp(folder))
+    if found.journey and not found.rival:
+        summary |= {"run": found.journey[1], "data": found.data, "root": found.root}
+        summary[FROM_RUN] = ways_from(folder, found.data, found.root)
+    elif found.journey:  # either will do for looking, and nothing is changed through such a run
+        summary |= {"data": found.data, "root": found.root}
+    return Run(folder, summary, _stamp(folder), found)
 
 
 def _stamp(folder: Path) -> str:

@@ -65,7 +65,7 @@ def _truth_of_each_row(run: Run, file: Path) -> list[str]:
     paths, labels = table.sheet.column(table.path), table.labels()
     by_file = dict(zip(_resolved(str(file.parent), paths), labels, strict=True))
     by_path = dict(zip(paths, labels, strict=True))
-    files = _resolved(run.summary["root"], run.rows["file"])
+    files = _resolved(run.summary["root"], run.files)
     return [
         by_file.get(image) or by_path.get(path, "")
         for image, path in zip(files, run.rows["path"], strict=True)

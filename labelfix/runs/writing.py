@@ -10,6 +10,7 @@ import yaml
 
 from labelfix import __version__
 from labelfix.data.cells import write_columns
+from labelfix.data.travelling import FROM_RUN, ways_from
 from labelfix.issues.class_structure import advise_on_classes
 from labelfix.issues.judgement import Judgement
 from labelfix.issues.study import Study
@@ -44,6 +45,7 @@ def write_run(
     files = {file.name for file in folder.glob("[!.]*")} | {layout.SUMMARY, layout.REPORT}
     files -= {file.name for file in stage.checkpoints()}
     whole = {**summary, "run": str(stage.target), "files": sorted(files)}
+    whole[FROM_RUN] = ways_from(stage.target, summary["data"], summary["root"])
     text = json.dumps(whole, indent=2, allow_nan=False)
     (folder / layout.SUMMARY).write_text(text + "\n", encoding="utf-8")
     return Run(folder, whole)
