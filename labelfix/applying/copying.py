@@ -8,9 +8,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from labelfix.applying.editing import edited_tables
+from labelfix.applying.editing import Revision, kept_images, revisions
 from labelfix.applying.planning import Plan
 from labelfix.data.cells import relative_paths
+from labelfix.data.embedded import place_of
 from labelfix.data.locating import unanchored
 from labelfix.data.names import folded
 from labelfix.data.walking import CHANGES, EARLIER_DROPS, MARKER
@@ -31,7 +32,7 @@ class Copy:
     """What to give labelfix as DATA afterwards."""
     earlier_drops: list[Change]
     files: dict[str, str] = field(default_factory=dict)
-    tables: dict[str, bytes] = field(default_factory=dict)
+    tables: dict[str, Revision] = field(default_factory=dict)
     changes: list[Change] = field(default_factory=list)
 
 
@@ -58,11 +59,14 @@ def lay_out(plan: Plan, target: Path) -> Copy:
         source = source.parent
         copy = Copy(target, target / plan.present.source.name, plan.earlier_drops)
         paths = _bring_images(plan, copy)
-    for table, content in edited_tables(plan, paths):
-        name = str(table.sheet.file.relative_to(source))
+    for revision in revisions(plan, paths):
+        name = str(revision.file.relative_to(source))
         copy.files.pop(name, None)
-        copy.tables[name] = content
+        copy.tables[name] = revision
     places = {file: os.path.join(target, name) for name, file in copy.files.items()}
+    places |= {
+        file: str(target / Path(image).relative_to(source)) for file, image in kept_images(plan)
+    }
     files = [listing.files[row] for row in plan.wishes]
     copy.changes = plan.changes([places.get(file, file) for file in files])
     return copy
@@ -78,7 +82,7 @@ def _bring_images(plan: Plan, copy: Copy) -> dict[int, str]:
     strays = []
     for row, cell in enumerate(table.sheet.column(table.file)):
         file = listing.files[row]
-        if not cell or (row in plan.wishes and plan.wishes[row].label is None):
+        if not cell or place_of(file) or (row in plan.wishes and plan.wishes[row].label is None):
             continue
         if os.path.isabs(cell) and os.path.lexists(cell):
             continue
@@ -136,8 +140,8 @@ def _fill(folder: Path, copy: Copy, link: bool) -> None:
                 advance(count)
         finally:
             pool.shutdown(cancel_futures=True)
-    for name, content in copy.tables.items():
-        (folder / name).write_bytes(content)
+    for name, revision in copy.tables.items():
+        revision.write(folder / name)
     write_changes(folder / CHANGES, copy.changes, copy.target)
     if copy.earlier_drops:
         write_changes(folder / EARLIER_DROPS, copy.earlier_drops, copy.target)

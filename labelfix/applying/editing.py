@@ -1,58 +1,111 @@
-"""The user's own table with new labels, and every other cell as it was."""
+"""The user's own tables with new labels and paths, and every other cell as it was."""
 
-from collections.abc import Iterator, Mapping
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
+from labelfix.applying.cards import revised_card
 from labelfix.applying.planning import Plan
-from labelfix.data.cells import protect, restore
-from labelfix.data.columns import Table
-from labelfix.data.names import some
-from labelfix.data.sheets import Record
+from labelfix.data.cells import relative_paths
+from labelfix.data.columns import MARKS, Table
+from labelfix.data.embedded import ImageColumn, place_of
+from labelfix.data.locating import locate
+from labelfix.data.names import natural_order, renamed_classes, some
+from labelfix.data.own_tables import caption_tables
+from labelfix.data.tabular import Edits
 from labelfix.errors import InputError
 
 
-def edited_tables(plan: Plan, paths: Mapping[int, str]) -> Iterator[tuple[Table, bytes]]:
-    """Yield each table with its new content. `paths` holds the rows that need a new path."""
+@dataclass(frozen=True)
+class Revision:
+    """The next version of a file. It may be larger than memory, so it is made when written."""
+
+    file: Path
+    differs: bool
+    write: Callable[[Path], object]
+
+
+def revisions(plan: Plan, paths: Mapping[int, str]) -> list[Revision]:
+    """Return each table's next version. `paths` holds the rows that need a new path."""
+    listing, source = plan.present.listing, plan.present.source
+    edited = list(_relabelled(plan, paths))
+    card = revised_card(source, edited) if listing.tree else None
+    if listing.tree:
+        tables = caption_tables(source, listing.tree, listing.tables)
+        edited += [(table, _following_moves(table, plan.moves)) for table in tables]
+    result = [
+        Revision(t.sheet.file, t.sheet.is_changed_by(edits), partial(t.sheet.write, edits=edits))
+        for t, edits in edited
+    ]
+    if card:
+        result.append(Revision(card[0], True, lambda target: target.write_bytes(card[1])))
+    return result
+
+
+def kept_images(plan: Plan) -> Iterator[tuple[str, str]]:
+    """Yield the name of each relabelled embedded image, and its name once the drops are gone."""
+    files, dropped = plan.present.listing.files, Counter[ImageColumn]()
+    places = {row: place for row in sorted(plan.wishes) if (place := place_of(files[row]))}
+    for row, (column, number) in places.items():
+        if plan.wishes[row].label is None:
+            dropped[column] += 1
+        else:
+            yield files[row], column.image(number - dropped[column])
+
+
+def _relabelled(plan: Plan, paths: Mapping[int, str]) -> Iterator[tuple[Table, Edits]]:
     listing, start = plan.present.listing, 0
+    wishes = {row: wish.label for row, wish in plan.wishes.items()}
+    labels = [wishes.get(row, label) for row, label in enumerate(listing.labels)]
+    classes = natural_order(filter(None, labels))
     for table in listing.tables:
-        records = table.sheet.records
-        edits: dict[int, Record | None] = {}
-        cells = _label_cells(table, listing.labels[start : start + len(records)])
-        for index, record in enumerate(records):
-            row, new = start + index, list(record)
-            wish = plan.wishes.get(row)
-            if wish and wish.label is None:
-                edits[index] = None
-                continue
-            if table.label is not None:
-                if wish and wish.label:
-                    new[table.label] = cells.get(wish.label) or protect(wish.label)
-                elif _guarded(record[table.label].strip()) != record[table.label].strip():
-                    new[table.label] = _guarded(record[table.label].strip())
-            elif wish and wish.label:
-                _mark(table, new, wish.label)
+        edits = Edits(label=table.label, classes=classes, renames=plan.renames)
+        rows = range(start, start := start + len(table.sheet))
+        for row, number in zip(rows, table.sheet.numbers, strict=True):
+            if labels[row] is None:
+                edits.dropped.add(number)
+            elif row in wishes and table.label is not None:
+                edits.put(number, table.label, labels[row] or "")
             if row in paths:
-                new[table.file] = protect(paths[row])
-            if tuple(new) != record:
-                edits[index] = tuple(new)
-        start += len(records)
-        yield table, table.sheet.rewritten(edits)
+                edits.put(number, table.file, paths[row])
+        if table.one_hot:
+            _mark(table, labels[rows.start : rows.stop], edits)
+        elif table.label is None and any(labels[rows.start : rows.stop]):
+            raise InputError(f"{table.sheet.file} has no column for labels. Add an empty one.")
+        yield table, edits
 
 
-def _guarded(cell: str) -> str:
-    """A class like a formula is guarded in every row, or it would end up with two spellings."""
-    return protect(restore(cell))
+def _mark(table: Table, labels: Sequence[str | None], edits: Edits) -> None:
+    """A renamed class keeps its column, and one that merges into another loses it."""
+    sheet, old = table.sheet, table.one_hot
+    names = renamed_classes(list(old.values()), edits.renames, edits.classes)
+    new = dict(zip(old, names, strict=True))
+    edits.columns = {index: name for index, name in new.items() if name != old[index]}
+    if lacking := natural_order(set(filter(None, labels)) - set(names)):
+        raise InputError(f"{sheet.file} has no column for {some(lacking)}. Add one of zeros.")
+    columns = {index: sheet.column(index) for index, name in new.items() if name is not None}
+    spelled = {cell for cells in columns.values() for cell in cells if cell}
+    marks = {False: "0", True: "1"} | {MARKS[cell]: cell for cell in sorted(spelled)}
+    for index, cells in columns.items():
+        for number, label, cell in zip(sheet.numbers, labels, cells, strict=True):
+            if label and MARKS[cell] != (new[index] == label):
+                edits.put(number, index, marks[new[index] == label])
 
 
-def _label_cells(table: Table, labels: list[str]) -> dict[str, str]:
-    """Return the cell in which the table spells each of its classes."""
-    if table.label is None:
-        return {}
-    records = dict(zip(labels, table.sheet.records, strict=True))
-    return {label: _guarded(record[table.label].strip()) for label, record in records.items()}
-
-
-def _mark(table: Table, record: list[str], label: str) -> None:
-    if label not in table.one_hot.values():
-        raise InputError(f"{table.sheet.file} has no column for {some([label])}. Add one of zeros.")
-    for column, name in table.one_hot.items():
-        record[column] = "1" if name == label else "0"
+def _following_moves(table: Table, moves: Mapping[str, str | None]) -> Edits:
+    """Keep a table of captions true: a row follows its image, and goes when that does."""
+    sheet, edits = table.sheet, Edits()
+    cells = sheet.column(table.file)
+    files, _ = locate(cells, str(sheet.file.parent), None)
+    for number, cell, file in zip(sheet.numbers, cells, files, strict=True):
+        if file not in moves:
+            continue
+        if (place := moves[file]) is None:
+            edits.dropped.add(number)
+        else:
+            path = place if os.path.isabs(cell) else relative_paths([place], sheet.file)[0]
+            edits.put(number, table.file, path.replace("/", "\\") if "\\" in cell else path)
+    return edits

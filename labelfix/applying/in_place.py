@@ -6,12 +6,13 @@ progress. So it serves an undo, an undo that was killed, and an apply that was k
 
 import errno
 import os
+import re
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from labelfix.applying.editing import edited_tables
+from labelfix.applying.editing import Revision, kept_images, revisions
 from labelfix.applying.placing import free_name
 from labelfix.applying.planning import Plan
 from labelfix.atomic import replacing
@@ -25,12 +26,14 @@ from labelfix.runs.changes import Change, write_changes
 from labelfix.runs.journal import ASIDE, DONE, Journal, Move, Rewrite
 
 _IN_TRANSIT = ".labelfix-in-transit"
+_BY_CONTENT = re.compile(r"(\w+-s\d+--)?[0-9a-f]{30,}(\.\w+)?")
+"""How Hugging Face, DVC and git-annex name the files that they store."""
 
 
 @dataclass(frozen=True)
 class Intent:
     journal: Journal
-    tables: list[bytes]
+    tables: list[Revision]
     """The new content for each of the journal's rewrites."""
     changes: list[Change]
     vacated: list[Path]
@@ -59,29 +62,32 @@ def prepare(plan: Plan, folder: Path) -> Intent:
     }
     parents = {Path(place).parent for place in plan.moves.values() if place}
     needed = {above for parent in parents for above in (parent, *parent.parents)}
-    edited = [
-        (table.sheet.file, content)
-        for table, content in edited_tables(plan, {})
-        if plan.wishes and content != table.sheet.file.read_bytes()
-    ]
+    edited = [new for new in revisions(plan, {}) if new.differs] if plan.wishes else []
+    for revision in edited:
+        if revision.file.is_symlink() and _BY_CONTENT.fullmatch(revision.file.resolve().name):
+            raise InputError(
+                f"{revision.file} is a link into a store of files that must never change, such as "
+                "Hugging Face's cache. Write a cleaned copy with --to."
+            )
     journal = Journal(
         folder,
         relative(source),
         [Move(relative(old), relative(new), hashes[old]) for old, new in places.items()],
         [
             Rewrite(relative(file), f"before-{number}-{file.name}", f"after-{number}-{file.name}")
-            for number, (file, _) in enumerate(edited, 1)
+            for number, file in enumerate((revision.file for revision in edited), 1)
         ],
         [relative(new) for new in sorted(needed) if not os.path.lexists(new)],
     )
     files = [listing.files[row] for row in plan.wishes]
+    places |= dict(kept_images(plan))
     changes = plan.changes([places.get(file, file) for file in files])
     folders = listing.tree.folders if listing.tree and not listing.tables else []
     vacated = [
         parts for parts in folders if not plan.renames.keys().isdisjoint(map(as_label, parts))
     ]
     vacated_folders = [source.joinpath(*parts) for parts in reversed(vacated)]
-    return Intent(journal, [content for _, content in edited], changes, vacated_folders)
+    return Intent(journal, edited, changes, vacated_folders)
 
 
 def carry_out(intent: Intent) -> None:
@@ -89,14 +95,14 @@ def carry_out(intent: Intent) -> None:
     journal, base = intent.journal, intent.journal.base
     with journals.writing(journal) as folder:
         write_changes(folder / CHANGES, intent.changes, journal.folder)
-        for rewrite, content in zip(journal.rewrites, intent.tables, strict=True):
-            _copy_over(base / rewrite.table, folder / rewrite.before)
+        for rewrite, revision in zip(journal.rewrites, intent.tables, strict=True):
+            _copy_over((base / rewrite.table).resolve(), folder / rewrite.before)
             with replacing(folder / rewrite.after) as temporary:
-                temporary.write_bytes(content)
+                revision.write(temporary)
             shutil.copymode(base / rewrite.table, folder / rewrite.after)
     try:
         for rewrite in journal.rewrites:
-            _copy_over(journal.folder / rewrite.after, base / rewrite.table)
+            _copy_over(journal.folder / rewrite.after, _table(journal, rewrite))
         with progress("Moving", len(journal.moves), "files") as advance:
             for move in journal.moves:
                 _move(base / move.old, base / move.new)
@@ -115,7 +121,8 @@ def take_back(journal: Journal) -> Restoration:
     base, result = journal.base, Restoration()
     (journal.folder / DONE).unlink(missing_ok=True)
     ends = [path for move in journal.moves for path in (move.old, move.new)]
-    for folder in set(map(os.path.dirname, ends + [r.table for r in journal.rewrites])):
+    ends += [str(_table(journal, rewrite)) for rewrite in journal.rewrites]
+    for folder in set(map(os.path.dirname, ends)):
         with suppress(OSError):
             (base / folder / _IN_TRANSIT).unlink()
     with progress("Moving back", len(journal.moves), "files") as advance:
@@ -124,7 +131,7 @@ def take_back(journal: Journal) -> Restoration:
                 result.left_alone.append((str(base / move.old), why))
             advance(1)
     for rewrite in journal.rewrites:
-        table, before = base / rewrite.table, journal.folder / rewrite.before
+        table, before = _table(journal, rewrite), journal.folder / rewrite.before
         if not os.path.lexists(table) or _same(table, journal.folder / rewrite.after):
             _copy_over(before, table)
         elif not _same(table, before):
@@ -135,6 +142,13 @@ def take_back(journal: Journal) -> Restoration:
             (base / folder).rmdir()
     result.kept = journals.retire(journal, keep=bool(result.left_alone))
     return result
+
+
+def _table(journal: Journal, rewrite: Rewrite) -> Path:
+    """A link stays, and its target changes. Version 0.1 replaced the link, and kept that."""
+    table = journal.base / rewrite.table
+    follow = table.is_symlink() and not (journal.folder / rewrite.before).is_symlink()
+    return table.resolve() if follow else table
 
 
 def _move_back(journal: Journal, move: Move) -> str:

@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 
+from labelfix.data.layouts import is_unlabelled_name
 from labelfix.data.listing import Listing
 from labelfix.data.names import folded, some
-from labelfix.data.walking import is_passed_over
+from labelfix.data.walking import Parts, is_passed_over
 from labelfix.errors import InputError
 
 LONGEST_NAME = 255
@@ -43,11 +44,10 @@ def new_places(
     listing: Listing, labels: Mapping[int, str | None], in_place: bool
 ) -> tuple[dict[str, str | None], dict[int, str]]:
     """Return where each row's file goes (None for no label), and the rows that cannot move."""
-    depth = 1 if any(listing.splits) else 0
-    spellings = {}  # a class keeps the folder it has, whatever Unicode form that is in
-    for path, label, split in zip(listing.paths, listing.labels, listing.splits, strict=True):
-        if label:
-            spellings[split, label] = spellings["", label] = path.split("/")[depth]
+    spellings: dict[tuple[Parts | None, str], str] = {}
+    for path, label, home in zip(listing.paths, listing.labels, listing.homes, strict=True):
+        if label:  # a class keeps the folder it has, whatever Unicode form that is in
+            spellings[home, label] = spellings[None, label] = path.split("/")[len(home or ())]
     # Compared without case, and never reused, so that no file system can make two names one.
     taken = Counter(map(folded, listing.files))
     staying = (file for row, file in enumerate(listing.files) if labels.get(row, "") is not None)
@@ -56,18 +56,18 @@ def new_places(
     moves: dict[str, str | None] = {}
     refused = {}
     for row, new in labels.items():
-        file, split = listing.files[row], listing.splits[row]
+        file, home = listing.files[row], listing.homes[row]
         if is_target(file):
             refused[row] = "a link in the dataset leads to it; use --to"
         elif new is None:
             moves[file] = None
-        elif depth and not split:
+        elif home is None:
             refused[row] = "it lies outside the split folders"
         else:
             parts = listing.paths[row].split("/")
-            folder = spellings.get((split, new)) or spellings.get(("", new)) or _folder_name(new)
-            below = parts[depth + 1 :] or parts[-1:]
-            place = os.path.join(listing.root, *parts[:depth], folder, *below)
+            folder = spellings.get((home, new)) or spellings.get((None, new)) or _folder_name(new)
+            below = parts[len(home) + 1 :] if tuple(parts[: len(home)]) == home else []
+            place = os.path.join(listing.root, *home, folder, *(below or parts[-1:]))
             if folded(place) == folded(file) and in_place and _same_file(file, place):
                 refused[row] = "this disk ignores case; rename the class to another name first"
                 continue
@@ -89,7 +89,8 @@ def _folder_name(label: str) -> str:
     except UnicodeEncodeError as error:
         raise InputError(f"This locale cannot spell {some([label])}. Set PYTHONUTF8=1.") from error
     reserved = sys.platform == "win32" and _NOT_ON_WINDOWS.search(label)
-    if too_long or reserved or is_passed_over(label) or set(label) & set("/\0"):
+    no_class = is_passed_over(label) or is_unlabelled_name(label)
+    if too_long or reserved or no_class or set(label) & set("/\0"):
         raise InputError(f"The class {some([label])} cannot be a folder's name. Give it another.")
     return label
 

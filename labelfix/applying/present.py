@@ -8,6 +8,7 @@ from itertools import product
 from pathlib import Path
 
 from labelfix.data.columns import Columns
+from labelfix.data.embedded import holder_of
 from labelfix.data.listing import Listing
 from labelfix.data.reading import list_dataset
 from labelfix.errors import InputError
@@ -50,8 +51,10 @@ def read_present(run: Run, unwanted: Container[int]) -> Present:
     listing = list_dataset(source, root if elsewhere else None, columns, True, False)
     hashes = listing.hashes()
 
-    then = run.files, run.rows["sha256"], run.rows["given_label"]
-    now = list(map(os.path.normpath, listing.files)), hashes, listing.labels
+    # An embedded image keeps its number only for as long as no row is dropped.
+    place = str if hashes == run.rows["sha256"] else holder_of
+    then = list(map(place, run.files)), run.rows["sha256"], run.rows["given_label"]
+    now = [place(os.path.normpath(file)) for file in listing.files], hashes, listing.labels
     rows: dict[int, int] = {}
     keys: list[Callable[[str, str, str], Hashable]] = [
         lambda file, digest, label: (file, digest, label),
@@ -65,6 +68,9 @@ def read_present(run: Run, unwanted: Container[int]) -> Present:
         if len(rows) < len(run.files):
             wanted = ["" if row in passed else k for row, k in enumerate(map(key, *then))]
             _pair(rows, wanted, list(map(key, *now)))
+    if listing.tables and len(rows) < len(run.files):  # a copied table with absolute paths
+        spelled = list(zip(run.rows["path"], run.rows["sha256"], strict=True))
+        _pair(rows, spelled, list(zip(listing.paths, hashes, strict=True)))
     return Present(source, listing, hashes, rows)
 
 

@@ -1,13 +1,16 @@
 """Which columns of a table hold the paths, the labels, the splits and the groups."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 from labelfix.data.dataset import is_split_name
+from labelfix.data.formats import read_any_sheet
 from labelfix.data.images import has_image_extension
 from labelfix.data.names import as_label, some
-from labelfix.data.sheets import SAMPLE, Sheet, column_key, read_sheet
+from labelfix.data.refusals import NoLabels, multi_label, no_labels
+from labelfix.data.tabular import SAMPLE, Sheet, column_key
 from labelfix.errors import InputError
 
 PATH_KEYS = (
@@ -23,8 +26,12 @@ LABEL_KEYS = (
     ("classid", "labelid", "categoryid", "classindex", "givenlabel", "truelabel"),
 )
 SPLIT_KEYS = ("split", "subset", "set", "dataset")
-_MARKS = {"": False, "0": False, "0.0": False, "1": True, "1.0": True}
+MARKS = {
+    **dict.fromkeys(["", "0", "0.0", "false", "False", "FALSE"], False),
+    **dict.fromkeys(["1", "1.0", "true", "True", "TRUE"], True),
+}
 _UNLABELLED = {"unlabeled", "unlabelled"}
+_REMARK = "line of totals, units or remarks"
 _TOTAL = re.compile(r"(?:grand |sub-?)?totals?:?", re.IGNORECASE)
 
 
@@ -56,23 +63,17 @@ class Table:
             cells = self.sheet.column(self.label)
             spellings = {cell: as_label(cell) for cell in set(cells)}
             return [spellings[cell] for cell in cells]
-        labels = []
-        for row, record in enumerate(self.sheet.records):
-            marks = {index: record[index].strip() for index in self.one_hot}
-            if odd := [mark for mark in marks.values() if mark not in _MARKS]:
-                raise InputError(f"{self.sheet.where(row)}: {some(odd)} is neither 0 nor 1.")
-            marked = [name for index, name in self.one_hot.items() if name and _MARKS[marks[index]]]
-            if len(marked) > 1:
-                raise multi_label(self.sheet.where(row), marked)
-            labels.append("".join(marked))
-        return labels
-
-
-def multi_label(where: str, labels: list[str]) -> InputError:
-    return InputError(
-        f"{where}: one image has the labels {some(labels)}. This is a multi-label table, and "
-        "labelfix needs one class for each image. Give it a column with one label in each row."
-    )
+        marked: list[list[str]] = [[] for _ in self.sheet.numbers]
+        for index, name in self.one_hot.items():
+            for row, mark in enumerate(self.sheet.column(index)):
+                if mark not in MARKS:
+                    raise InputError(f"{self.sheet.where(row)}: {some([mark])} is neither 0 nor 1.")
+                if name and MARKS[mark]:
+                    marked[row].append(name)
+        for row, names in enumerate(marked):
+            if len(names) > 1:
+                raise multi_label(self.sheet.where(row), names)
+        return list(map("".join, marked))
 
 
 def read_table(
@@ -81,14 +82,17 @@ def read_table(
     """Read the whole table, or only its first `most` records."""
     asked = [name for name in (columns.path, columns.label) if name and not name.isdecimal()]
     known = {*PATH_KEYS, *SPLIT_KEYS, *(key for rank in LABEL_KEYS for key in rank)}
-    sheet = read_sheet(file, known | set(map(column_key, asked)), most)
-    if not sheet.records:
+    sheet = read_any_sheet(file, known | set(map(column_key, asked)), most)
+    if not len(sheet):
         raise InputError(f"{file} has no rows. {sheet.seen()}")
     return _as_table(sheet, columns, labels_required)
 
 
 def _as_table(sheet: Sheet, columns: Columns, labels_required: bool) -> Table:
-    label = _asked(sheet, columns.label, "--label-column")
+    try:
+        label = _asked(sheet, columns.label, "--label-column")
+    except InputError as error:
+        raise NoLabels(str(error)) from None
     group = _asked(sheet, columns.group, "--group-column")
     path = _asked(sheet, columns.path, "--path-column")
     if {"path", "given_label", "verdict", "file"} <= set(sheet.names):  # a run's labels.csv
@@ -96,24 +100,26 @@ def _as_table(sheet: Sheet, columns: Columns, labels_required: bool) -> Table:
     else:
         others = [index for index in range(sheet.width) if index != label]
         path = located = _find_path(sheet, others) if path is None else path
+    if path == located and path not in sheet.embedded and (totals := _totals(sheet, path)):
+        return _as_table(sheet.without(totals, _REMARK), columns, labels_required)
     split = _find_split(sheet)
     free = [
         index
         for index in range(sheet.width)
         if index not in (path, split, group) and not _is_index(sheet, index)
     ]
-    if label is None:
+    if label is None and _is_one_hot(sheet, marks := _with(free, split)):
+        free, split = marks, None if split in marks else split  # with a class such as "target"
+    elif label is None and not _is_one_hot(sheet, free):
         label = _find_label(sheet, free, labels_required)
-    if path == located and (remarks := _remarks(sheet, path, label)):
-        sheet = sheet.without(remarks, "line of totals, units or remarks")
+    if path == located and path not in sheet.embedded and (remarks := _remarks(sheet, path, label)):
+        sheet = sheet.without(remarks, _REMARK)
         return _as_table(sheet, columns, labels_required)  # such a line can disguise a column
     one_hot = _find_one_hot(sheet, free) if label is None and labels_required else {}
     if label == path:
         raise InputError(f"{sheet.file}: the paths cannot be the labels too. {sheet.seen()}")
     if labels_required and label is None and not one_hot:
-        raise InputError(
-            f"{sheet.file}: say which column holds the labels with --label-column. {sheet.seen()}"
-        )
+        raise no_labels(sheet)
     return Table(sheet, path, located, label, one_hot, None if split == label else split, group)
 
 
@@ -135,6 +141,9 @@ def _find_path(sheet: Sheet, free: list[int]) -> int:
         return 2 * sum(map(has_image_extension, cells)) > len(cells)
 
     named = [index for index in sheet.find(PATH_KEYS) if index in free]
+    embedded = [index for index in sheet.embedded if index in free]
+    if len(embedded) == 1 or set(embedded) & set(named):
+        return next(index for index in named + embedded if index in embedded)
     images = list(filter(holds_images, free))
     if both := [index for index in named if index in images]:
         return both[0]
@@ -149,20 +158,24 @@ def _find_path(sheet: Sheet, free: list[int]) -> int:
     )
 
 
+def _totals(sheet: Sheet, path: int) -> set[int]:
+    rows = {row for row, cell in enumerate(sheet.column(path)) if _TOTAL.fullmatch(cell)}
+    return rows if 2 * len(rows) < len(sheet) else set()
+
+
 def _remarks(sheet: Sheet, path: int, label: int | None) -> set[int]:
     """Return the records that have neither a path nor a class like those of the rest."""
     paths = sheet.column(path)
     odd = {
         row for row, cell in enumerate(paths) if "/" not in cell and not has_image_extension(cell)
     }
-    totals = {row for row in odd if _TOTAL.fullmatch(paths[row])}
     if 2 * len(odd) >= len(paths):  # the paths are ids, which may look like anything
-        odd = {row for row in odd if not paths[row]} | totals
+        odd = {row for row in odd if not paths[row]}
     if not odd or 2 * len(odd) >= len(paths):
         return set()
     labels = sheet.column(label)
     classes = {name for row, name in enumerate(labels) if name and row not in odd}
-    return {row for row in odd if labels[row] not in classes} | totals
+    return {row for row in odd if labels[row] not in classes}
 
 
 def _find_split(sheet: Sheet) -> int | None:
@@ -179,7 +192,7 @@ def _is_index(sheet: Sheet, index: int) -> bool:
     """Row numbers from pandas or R, and the empty columns that a spreadsheet leaves."""
     if sheet.header:
         key = column_key(sheet.names[index])
-        return key in ("", "index") or key.startswith("unnamed:")
+        return key in ("", "index") or key.startswith(("unnamed:", "indexlevel"))
     cells = sheet.column(index, SAMPLE)
     numbered = index == 0 and all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
     return not any(cells) or (numbered and sheet.width > 2)
@@ -200,8 +213,26 @@ def _find_label(sheet: Sheet, free: list[int], required: bool) -> int | None:
     return None
 
 
+def _with(free: list[int], split: int | None) -> list[int]:
+    return free if split is None else sorted([*free, split])
+
+
+def _is_one_hot(sheet: Sheet, free: list[int]) -> bool:
+    """Tell a class with the name of a label column from a label of 0 and 1 beside other facts."""
+    known = sheet.find([*SPLIT_KEYS, *(key for rank in LABEL_KEYS for key in rank)])
+    if set(known).isdisjoint(free) or not _find_one_hot(sheet, free):
+        return False
+    if sheet.file.name == "_classes.csv":
+        return True
+    columns = [[MARKS.get(cell, False) for cell in sheet.column(index)] for index in free]
+    ones = Counter(map(sum, zip(*columns, strict=True)))
+    exclusive = ones[1] > 9 * (len(sheet) - ones[0] - ones[1]) and ones[1] > ones[0]
+    # Two columns that are seldom both 1 may be anything, unless each is the other's opposite.
+    return exclusive and sum(map(any, columns)) > 1 and (len(free) > 2 or ones[1] > 9 * ones[0])
+
+
 def _find_one_hot(sheet: Sheet, free: list[int]) -> dict[int, str]:
-    marks = all(cell in _MARKS for index in free for cell in sheet.column(index, SAMPLE))
+    marks = all(cell in MARKS for index in free for cell in sheet.column(index, SAMPLE))
     if not sheet.header or len(free) < 2 or not marks:
         return {}
     names = {index: as_label(sheet.names[index]) for index in free}

@@ -6,18 +6,37 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-TRAINING = frozenset({"train", "training", "trainval"})
-HELD_OUT = frozenset({"val", "valid", "validation", "dev", "eval", "test", "testing", "holdout"})
-_FILLERS = frozenset({"set", "data", "dataset", "images", "seg", "split"})
+TRAINING = frozenset(
+    {"train", "training", "trainval", "trn", "entrainement", "entraînement", "entrenamiento"}
+    | {"treino", "treinamento"}
+)
+HELD_OUT = frozenset(
+    {"val", "valid", "validation", "validate", "dev", "eval", "evaluation", "test", "testing"}
+    | {"tst", "holdout", "heldout", "prueba", "teste", "validacion", "validación", "validação"}
+)
+_FILLERS = frozenset({"set", "data", "dataset", "images", "imgs", "img", "seg", "split", "v"})
+_GLUED = re.compile(r"(train(?:ing)?|val(?:id|idation)?|test(?:ing)?)(?:set|data|dataset|images)")
+
+
+def words_of(name: str) -> set[str]:
+    """Split a name at anything but letters, and where a capital follows a small letter."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return set(re.findall(r"[^\W\d_]+", re.sub(r"(h[eo]ld)[\s_-](out)", r"\1\2", spaced)))
 
 
 def _words(name: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]+", name.lower())) - _FILLERS
+    return {m[1] if (m := _GLUED.fullmatch(word)) else word for word in words_of(name)} - _FILLERS
 
 
+@functools.lru_cache(maxsize=4096)
 def is_split_name(name: str) -> bool:
     """True of train, Test_Set and val2017, and not of "bullet train"."""
     return bool(words := _words(name)) and words <= TRAINING | HELD_OUT
+
+
+def has_split_word(name: str) -> bool:
+    """True of cars_train, and of "bullet train" too."""
+    return bool(_words(name) & (TRAINING | HELD_OUT))
 
 
 @functools.lru_cache(maxsize=256)

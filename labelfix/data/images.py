@@ -3,13 +3,16 @@
 import functools
 import io
 import os
+import re
 import warnings
 from contextlib import suppress
 from importlib.util import find_spec
+from typing import BinaryIO
 
 import PIL
-from PIL import Image, ImageOps, PngImagePlugin, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, PngImagePlugin, UnidentifiedImageError
 
+from labelfix.data.embedded import holder_of, open_content
 from labelfix.data.limits import MAX_PIXELS
 
 DECODER = f"labelfix 2, Pillow {PIL.__version__}"
@@ -24,6 +27,7 @@ EXTENSIONS = frozenset(
 # Pillow knows many more, among them some that start another program to be read.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "JPEG2000", "PPM")
 _HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")
+_DEEP_COLOUR = re.compile(r"\W*RGB[AX]?;16[BLN]\b")
 _TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels"
 
 # Pillow's remarks on odd metadata name no file, and MAX_PIXELS replaces its warning on size.
@@ -61,16 +65,13 @@ def open_image(file: str, side: int | None = None) -> Image.Image:
     """
     try:
         # Given a name, Pillow maps a plain TIFF into memory, and scrambles one that lies sideways.
-        with open(file, "rb") as stream, Image.open(stream, formats=_formats()) as image:
+        with open_content(file) as stream, Image.open(stream, formats=_formats()) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             pixels = image.width * image.height
             if side:
                 image.draft(None, (side, side))
-            image.load()
-            with suppress(Exception):  # damaged metadata is no reason to lose the picture
-                ImageOps.exif_transpose(image, in_place=True)
-            shown = _as_rgb(image)
+            shown = _as_rgb(_as_eight_bits(image, stream))
             shown.info[FULL_PIXELS] = pixels
             return shown
     except Exception as error:  # decoders fail on damaged bytes with errors of every type
@@ -80,10 +81,20 @@ def open_image(file: str, side: int | None = None) -> Image.Image:
 def describe_size(file: str) -> str:
     """Return such as "640 × 480, 52 kB" from the file's header, or nothing."""
     try:
-        with Image.open(file, formats=_formats()) as image:
-            return f"{image.width} × {image.height}, {max(os.path.getsize(file) / 1000, 1):,.0f} kB"
+        with open_content(file) as stream, Image.open(stream, formats=_formats()) as image:
+            size = stream.seek(0, os.SEEK_END)
+            return f"{image.width} × {image.height}, {max(size / 1000, 1):,.0f} kB"
     except Exception:
         return ""
+
+
+def content_size(file: str) -> int:
+    """Return an image's length in bytes, or 0 where it cannot be read."""
+    try:
+        with open_content(file) as stream:
+            return stream.seek(0, os.SEEK_END)
+    except (OSError, ValueError):
+        return 0
 
 
 @functools.cache
@@ -97,42 +108,42 @@ def _formats() -> tuple[str, ...]:
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode == "F" or image.mode.startswith("I"):
-        return _as_eight_bits(image).convert("RGB")
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def _as_eight_bits(image: Image.Image) -> Image.Image:
-    """Scale by the smallest usual range that holds the values, so that brightness keeps meaning.
+def _as_eight_bits(image: ImageFile.ImageFile, stream: BinaryIO) -> Image.Image:
+    """Load the image, and return it upright with 8 bits for each value."""
+    colour = bool(image.tile) and all(_DEEP_COLOUR.match(str(tile.args)) for tile in image.tile)
+    shown: Image.Image = image
+    if colour or image.mode == "F" or image.mode.startswith("I"):
+        from labelfix.data import depths  # apply and undo start faster without numpy
 
-    Sensors often fill only 10, 12 or 14 of 16 bits. Values in no such range are stretched.
-    """
-    import numpy as np
-
-    values = np.array(image, dtype=np.float32)
-    np.nan_to_num(values, copy=False, nan=0, posinf=0, neginf=0)
-    low, high = float(values.min()), float(values.max())
-    whites = [1] * (image.mode == "F") + [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
-    if low >= 0 and high <= whites[-1]:
-        low, high = 0, next(white for white in whites if high <= white)
-    values -= low
-    values *= 255 / (high - low or 1)
-    return Image.fromarray(values.round(out=values).astype(np.uint8))
+        signed, linear = depths.is_signed(image), depths.states_its_white(image)
+        image.load()
+        if not colour:
+            shown = depths.grey_as_eight_bits(image, signed, linear)
+        elif not linear:
+            shown = depths.colour_as_eight_bits(image, stream)
+        shown.info = image.info
+    shown.load()
+    with suppress(Exception):  # damaged metadata is no reason to lose the picture
+        ImageOps.exif_transpose(shown, in_place=True)
+    return shown
 
 
 def _start(file: str) -> bytes:
     try:
-        with open(file, "rb") as stream:
+        with open_content(file) as stream:
             return stream.read(io.DEFAULT_BUFFER_SIZE)
     except (OSError, ValueError):
         return b""
 
 
 def _reason(file: str, error: Exception) -> str:
-    if not os.path.isfile(file):
+    if not os.path.isfile(holder_of(file)):
         return "missing file"
     if isinstance(error, Image.DecompressionBombError):
         return _TOO_LARGE

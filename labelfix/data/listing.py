@@ -6,7 +6,7 @@ from pathlib import Path
 
 from labelfix.data.columns import Table
 from labelfix.data.hashing import hash_files
-from labelfix.data.walking import Tree
+from labelfix.data.walking import Parts, Tree
 
 
 @dataclass
@@ -24,6 +24,8 @@ class Listing:
     notes: list[str] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     """Their records, end to end, are the rows. Class folders have none."""
+    homes: list[Parts | None] = field(default_factory=list)
+    """Among class folders: the folder that holds each row's classes, if it can be given one."""
     tree: Tree | None = None
     """Everything in the dataset, where it is a folder."""
 

@@ -4,8 +4,10 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Literal
 from urllib.parse import unquote
 
+from labelfix.data.embedded import holder_of
 from labelfix.data.images import has_image_extension
 from labelfix.data.names import folded, some
 from labelfix.data.walking import Parts, walk
@@ -17,6 +19,9 @@ _DEEPEST = 100
 _UPLOADS = "/data/upload/"
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
+Search = Literal["named", "own", "if clear"]
+"""Below a root that the user named, below the table's own folder, or there only without a doubt."""
+
 
 def unanchored(path: str) -> str:
     """Return a path with forward slashes and, if it was absolute or a URL, made relative."""
@@ -24,11 +29,17 @@ def unanchored(path: str) -> str:
     anchor = _ANCHOR.match(path)
     if not anchor:
         return path
-    is_url = "://" in anchor[0] or "?" in anchor[0]
-    return unquote(path[anchor.end() :].partition("?")[0]) if is_url else path[anchor.end() :]
+    rest = path[anchor.end() :]
+    if "://" in anchor[0] or "?" in anchor[0] or _UPLOADS in path:
+        return _unquoted(rest.partition("?")[0])
+    return rest
 
 
-def locate(paths: Sequence[str], root: str, search: bool) -> tuple[list[str], list[bool]]:
+def _unquoted(path: str) -> str:
+    return unquote(path).replace("\\", "/")
+
+
+def locate(paths: Sequence[str], root: str, search: Search | None) -> tuple[list[str], list[bool]]:
     """Return where each file is or would be, and whether it is there.
 
     With `search`, a table none of whose paths lead anywhere is matched by name below `root`.
@@ -40,15 +51,24 @@ def locate(paths: Sequence[str], root: str, search: bool) -> tuple[list[str], li
         file, there = disk.find(path)
         if not there and "\\" in path:
             file, there = disk.find(path.replace("\\", "/"))
-        if not there and (":" in path or path.startswith(("/", "\\"))):
-            below_root = disk.find(unanchored(path))
-            file, there = below_root if below_root[1] else (file, there)
+        if not there and (":" in path or "%" in path or path.startswith(("/", "\\"))):
+            others = map(disk.find, [_unquoted(path), unanchored(path)])
+            file, there = next((other for other in others if other[1]), (file, there))
         files.append(file)
         found.append(there)
     lost = not any(found)
     rows = [row for row, path in enumerate(paths) if lost or _UPLOADS in path] if search else []
-    if rows := [row for row in rows if not found[row]]:
-        for row, match in zip(rows, _search([paths[row] for row in rows], root), strict=True):
+    if not (rows := [row for row in rows if not found[row]]):
+        return files, found
+    try:
+        matches = _search([paths[row] for row in rows], root, named=search == "named")
+    except InputError:
+        if search != "if clear":
+            raise
+        return files, found
+    # In a folder that nobody named, a few files of the right names are a coincidence.
+    if search == "named" or 2 * sum(map(bool, matches)) > len(matches):
+        for row, match in zip(rows, matches, strict=True):
             if match:
                 files[row], found[row] = os.path.join(root, *match), True
     return files, found
@@ -82,7 +102,7 @@ class _Disk:
         cut = path.rfind("/") + 1
         spelled, name = path[:cut], path[cut:]
         prefix, names = self._folders.get(spelled) or self._enter(spelled)
-        if name in names:
+        if name in names or holder_of(name) in names:
             return prefix + name, True
         if names and (choices := self._resembling(prefix, names, name)):
             if len(choices) > 1:
@@ -118,10 +138,11 @@ class _Disk:
         return self._loose[prefix].get(folded(name), [])
 
 
-def _search(paths: Sequence[str], root: str) -> list[Parts | None]:
+def _search(paths: Sequence[str], root: str, named: bool) -> list[Parts | None]:
     """Match each path to the image below `root` whose path ends most like it."""
     by_ending = defaultdict(list)
-    for parts in walk(root).images:
+    images = walk(root, searching=True).images
+    for parts in images or (walk(root).images if named else ()):
         *folders, name = (part.replace(" ", "_") for part in parts)  # as an upload is renamed
         for key in _keys(name):
             for start in range(len(parts)):
@@ -129,7 +150,11 @@ def _search(paths: Sequence[str], root: str) -> list[Parts | None]:
 
     def best(path: str) -> tuple[list[Parts], bool]:
         """Return the files that fit best, and whether more than their name fits."""
-        *folders, name = folded(unanchored(path)).replace(" ", "_").split("/")
+        fits = best_as(unanchored(path))
+        return fits if fits[0] or "%" not in path else best_as(_unquoted(unanchored(path)))
+
+    def best_as(path: str) -> tuple[list[Parts], bool]:
+        *folders, name = folded(path).replace(" ", "_").split("/")
         endings = [(*folders[start:], name) for start in range(len(folders) + 1)]
         for ending in (*endings, (_UPLOAD_PREFIX.sub("", name),)):
             if choices := by_ending.get(ending):

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 EXAMPLES = 3
 
@@ -35,6 +35,34 @@ def lookalikes(classes: Iterable[str]) -> list[list[str]]:
     for name in classes:
         alike[folded(name)].append(name)
     return [names for names in alike.values() if len(names) > 1]
+
+
+def renamed_classes(
+    names: Sequence[str], renames: Mapping[str, str], used: Collection[str]
+) -> list[str | None]:
+    """Return what each of a table's listed classes becomes: None where it merges into another.
+
+    A name that is still `used` keeps its place, so doing this twice changes nothing more.
+    """
+    taken, kept, result = set(names), {*used, *renames.values()}, list[str | None]()
+    for name in names:
+        if name not in renames or name in kept:
+            result.append(name)
+            continue
+        new, passed = renames[name], {name}
+        while new in taken and new in renames and new not in passed:  # a=b and b=c: c is lacking
+            passed.add(new)
+            new = renames[new]
+        result.append(None if new in taken else new)
+        taken.add(new)
+    return result
+
+
+def listed_classes(
+    names: Sequence[str], renames: Mapping[str, str], used: Collection[str]
+) -> list[str]:
+    """Return a table's list of classes anew: a renamed one keeps its place, and new ones follow."""
+    return list(dict.fromkeys([*filter(None, renamed_classes(names, renames, used)), *used]))
 
 
 def some(names: Iterable[str], most: int = EXAMPLES) -> str:

@@ -1,12 +1,11 @@
 """The small WebP pictures by which people see an image."""
 
 import io
-import os
 
 from PIL import Image
 
 from labelfix.cache import Store
-from labelfix.data.images import DECODER
+from labelfix.data.images import DECODER, content_size
 
 FULL_SIDE = 224
 QUALITY = 70
@@ -33,4 +32,4 @@ def picture_store(side: int) -> Store:
 
 def is_slow(file: str) -> bool:
     """Whether to make the file's picture in passing, rather than risk decoding it again."""
-    return os.path.isfile(file) and os.path.getsize(file) >= SLOW_BYTES
+    return content_size(file) >= SLOW_BYTES

@@ -2,16 +2,19 @@
 
 import os
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
-from labelfix.data.columns import Columns, multi_label
-from labelfix.data.dataset import Dataset, is_held_out, is_split_name
-from labelfix.data.folders import labelling_tables, list_folder
+from labelfix.data.columns import Columns
+from labelfix.data.dataset import Dataset, has_split_word
+from labelfix.data.folders import list_folder
+from labelfix.data.label_files import advice_on_label_files
 from labelfix.data.limits import MAX_CLASSES
 from labelfix.data.listing import Listing
 from labelfix.data.names import lookalikes, natural_order, some
-from labelfix.data.tables import list_table
+from labelfix.data.own_tables import caption_tables, list_tables, own_tables
+from labelfix.data.refusals import made_of_classes, multi_label
+from labelfix.data.tables import list_table, open_table
 from labelfix.data.walking import Tree, walk
 from labelfix.errors import InputError
 
@@ -41,6 +44,7 @@ def read_dataset(
     if group_regex:
         listing.groups = _groups(listing.paths, group_regex)
     notes = [*listing.notes, *_remarks(source, listing, classes, labels_required)]
+    notes += _unread(source, listing) if labels_required else []
     return Dataset(
         source=source,
         root=listing.root,
@@ -61,69 +65,62 @@ def list_dataset(
 ) -> Listing:
     """Find the rows without reading the images."""
     if not os.path.exists(source):
-        raise InputError(f"{source} does not exist. Give a folder of class folders, or a CSV.")
+        raise InputError(f"{source} does not exist. Give a folder of class folders, or a table.")
     if root is not None and not os.path.isdir(root):
         raise InputError(f"--root {root} is not a folder.")
     source = Path(os.path.abspath(source))
 
-    def list_rows(file: Path) -> Listing:
-        listing = list_table(file, root, columns, labels_required)
-        if images_required and not any(listing.found):
-            [table] = listing.tables
-            raise InputError(
-                f'{table.sheet.where(0)}: no file "{listing.paths[0]}" under {listing.root}, nor '
-                "any other that the table names. Pass --root with the folder that holds the images."
-            )
-        return listing
-
     if not source.is_dir():
-        listing = list_rows(source)
-    elif tables := labelling_tables(source, columns, tree := walk(str(source))):
-        listing = _joined(source, tree, {t[:-1]: list_rows(source.joinpath(*t)) for t in tables})
+        table = open_table(source, columns, labels_required)
+        listing = list_table(table, root, labels_required, images_required)
+    elif tables := own_tables(source, tree := walk(str(source)), columns, labels_required):
+        listing = list_tables(source, tree, tables, root, labels_required, images_required)
     elif columns.group or columns.label:
         option = "--group-column" if columns.group else "--label-column"
-        raise InputError(f"{option} needs a CSV, and {source} is a folder.")
+        raise InputError(f"{option} needs a table, and {source} is a folder.")
     else:
         listing = list_folder(source, tree)
         _require_class_folders(source, tree, listing, labels_required)
+    if images_required and not any(listing.found):
+        raise InputError(
+            f'{listing.tables[0].sheet.where(0)}: no file "{listing.paths[0]}" under '
+            f"{root or listing.root}, nor any other that the table names. Pass --root with the "
+            "folder that holds the images."
+        )
     return listing
 
 
-def _joined(top: Path, tree: Tree, parts: dict[tuple[str, ...], Listing]) -> Listing:
-    """Make one listing of a folder's own tables, each under the name of its split folder."""
-    whole = Listing(top, skipped=tree.skipped - Counter({"not an image": len(parts)}), tree=tree)
-    for folder, part in parts.items():
-        whole.paths += ["/".join([*folder, path]) for path in part.paths]
-        whole.splits += [split or "".join(folder) for split in part.splits]
-        whole.tables += part.tables
-        whole.files += part.files
-        whole.found += part.found
-        whole.labels += part.labels
-        whole.groups += part.groups
-        whole.skipped += part.skipped
-    unlisted = {os.path.join(top, *image) for image in tree.images} - set(whole.files)
-    whole.skipped += Counter({"image that no table lists": len(unlisted)})
-    return whole
-
-
 def _require_class_folders(top: Path, tree: Tree, listing: Listing, labels_required: bool) -> None:
-    tables = [name for name, *below in tree.others if not below and name.lower().endswith(".csv")]
-    if not listing.paths:
-        hint = f"Did you mean {top / tables[0]}?" if tables else "Give a folder of class folders."
-        raise InputError(f"{top} holds no images. {hint}")
     classes = set(listing.labels) - {""}
-    if not labels_required or len(classes) > 1:
+    if listing.paths and not labels_required:
         return
-    if tables:
+    if joined := made_of_classes(classes):
+        name, parts = next(iter(joined.items()))
         raise InputError(
-            f"{top} has {'one class folder' if classes else 'no class folders'}. If the labels "
-            f"are in a table, such as {some(tables)}, give that file instead of the folder."
+            f'In {top}, the folder "{name}" has the labels {some(parts)}. This is a multi-label '
+            "dataset, and labelfix needs one class for each image. Move those images out."
         )
-    if not classes:
-        raise InputError(
-            f"{top} holds images but no class folders. Put each class in a folder of its own, "
-            "or give a CSV of paths and labels."
-        )
+    if len(classes) > 1:
+        return
+    advice = advice_on_label_files(top, tree, (), sole=True)
+    if not listing.paths:
+        raise InputError(f"{top} holds no images. {advice or 'Give a folder of class folders.'}")
+    if advice or not classes:
+        splits = natural_order(listing.splits)
+        found = "one class folder" if classes else "no class folders"
+        found += f", only the splits {some(splits)}" if splits and not classes else ""
+        usual = "Put each class in a folder of its own, or give a CSV of paths and labels."
+        raise InputError(f"{top} holds images but {found}. {advice or usual}")
+
+
+def _unread(top: Path, listing: Listing) -> list[str]:
+    """Point out a file that may hold other labels than those that were read."""
+    if not listing.tree or not listing.tree.others:
+        return []
+    tables = [*listing.tables, *caption_tables(top, listing.tree, listing.tables)]
+    advice = advice_on_label_files(top, listing.tree, {t.sheet.file for t in tables}, sole=False)
+    read = some(t.sheet.file.name for t in listing.tables) or "the folders' names"
+    return [f"The labels come from {read} alone. {advice}"] if advice else []
 
 
 def _groups(paths: list[str], regex: str) -> list[str]:
@@ -145,7 +142,7 @@ def _remarks(source: Path, listing: Listing, classes: list[str], labelled: bool)
         for names in lookalikes(classes)
     ]
     splits = natural_order(listing.splits)
-    if unknown := [name for name in splits if not is_split_name(name) and not is_held_out(name)]:
+    if unknown := [name for name in splits if not has_split_word(name)]:
         notes.append(
             f"Rows of the split {some(unknown)} count as training rows, unlike val or test."
         )

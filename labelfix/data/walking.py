@@ -32,10 +32,12 @@ class Tree:
     skipped: Counter[str] = field(default_factory=Counter)
 
 
-def walk(top: str) -> Tree:
+def walk(top: str, searching: bool = False) -> Tree:
     """Follow links, and enter each folder once: by its real name where it has one below `top`.
 
     labelfix's own output is no part of the tree, so that writing it changes no later answer.
+    When `searching` for a table's images, nor are the cleaned copies that apply wrote, and only
+    files that are named like images are looked at.
     """
     tree = Tree()
     above_output: set[Parts] = set()
@@ -54,7 +56,8 @@ def walk(top: str) -> Tree:
                 entries = {entry.name: entry for entry in listing}
         except OSError as error:
             raise InputError(f"Cannot list {folder}: {error.strerror}.") from error
-        if parts and (MARKER in entries or entries.keys() >= _RUN_FILES):
+        is_copy = searching and CHANGES in entries
+        if parts and (is_copy or MARKER in entries or entries.keys() >= _RUN_FILES):
             above_output.update(parts[:end] for end in range(len(parts)))
             continue
         tree.folders.append(parts)
@@ -69,7 +72,9 @@ def walk(top: str) -> Tree:
             elif entry.is_dir():
                 put = waiting.append if entry.is_symlink() else waiting.appendleft
                 put((entry.path, (*parts, name)))
-            elif entry.is_file() and (has_image_extension(name) or starts_like_image(entry.path)):
+            elif entry.is_file() and (
+                has_image_extension(name) or (not searching and starts_like_image(entry.path))
+            ):
                 tree.images.append((*parts, name))
             else:
                 tree.others.append((*parts, name))

@@ -14,6 +14,7 @@ from labelfix.data.dataset import Dataset
 from labelfix.errors import InputError
 from labelfix.features.vectors import Extractor, Features
 from labelfix.issues.arrays import checked_features
+from labelfix.runs.alignment import require_aligned
 from labelfix.versions import require_known
 
 FORMAT = 1
@@ -61,6 +62,7 @@ def read_features(file: Path, dataset: Dataset) -> Features:
     vectors = checked_features(read_array(file, "dimensions"), dataset, str(file))
     beside = description_file(file)
     if not beside.exists():
+        require_aligned(file, vectors, dataset)
         return Features(vectors)
     again = "Run extract-features on this dataset again."
     try:

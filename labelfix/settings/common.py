@@ -7,7 +7,7 @@ from labelfix.settings.fields import Location, argument, option
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 DEFAULT_SECOND_MODEL = "hf-hub:timm/ViT-B-16-SigLIP"
-DATA_HELP = "A folder of class folders, or a CSV of paths and labels."
+DATA_HELP = "A folder of class folders, or a table of labels: CSV, JSONL, Parquet or text."
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,9 @@ class Settings:
 
 @dataclass(frozen=True)
 class TableSettings(Settings):
-    root: Location | None = option(None, "The folder a CSV's paths start from, if not its own.")
-    path_column: str | None = option(None, "The CSV column that holds the paths.")
-    label_column: str | None = option(None, "The CSV column that holds the labels.")
+    root: Location | None = option(None, "The folder a table's paths start from, if not its own.")
+    path_column: str | None = option(None, "The column that holds the paths or images.")
+    label_column: str | None = option(None, "The column that holds the labels.")
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,6 @@ class RunSettings(BackboneSettings, TableSettings):
     decisions: list[Location] | tuple[Location, ...] = option(
         (), "A decisions CSV, taken as the truth. Repeat it for several; later ones win."
     )
-    group_column: str | None = option(None, "A CSV column naming images that belong together.")
+    group_column: str | None = option(None, "A column naming images that belong together.")
     group_regex: str | None = option(None, "A pattern whose match in a path names its group.")
     seed: int = option(0, "Seeds every random choice.", least=0, most=2**32 - 1)

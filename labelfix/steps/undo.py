@@ -8,6 +8,7 @@ from typing import Any
 
 from labelfix.applying.in_place import Restoration, take_back
 from labelfix.applying.present import dataset_of
+from labelfix.data.formats import may_hold_labels
 from labelfix.data.walking import CHANGES
 from labelfix.errors import InputError
 from labelfix.runs.changes import read_changes
@@ -58,5 +59,5 @@ def undo(settings: UndoSettings) -> Undone:
 
 def _changed(source: Path) -> Path:
     """The user may name the dataset through a link, or name the folder that holds its table."""
-    tables = sorted(filter(Path.is_file, source.glob("*.[cCtT][sS][vV]")))
+    tables = sorted(file for file in source.glob("*") if may_hold_labels(file.name))
     return next(filter(read_journals, [source, source.resolve(), *tables]), source)

@@ -35,7 +35,6 @@ def test_split_folders_are_found_above_the_classes(tmp_path, held_out):
 @pytest.mark.parametrize(
     "names",
     [
-        ["test/a.png", "train/b.png"],
         ["car/a.png", "train/b.png"],
         ["car/a.png", "test/b.png", "train/steam/c.png"],
         ["bullet train/red/a.png", "train/red/b.png"],

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from labelfix import InputError
-from labelfix.data import reading, sheets, tables
+from labelfix.data import reading, tables, tabular, text_files
 from labelfix.data.reading import read_dataset
 from tests.data.files import write_images
 
@@ -138,8 +138,9 @@ def test_a_label_studio_export_is_found_under_root(read, tmp_path):
         "2,1,dog,2,/data/local-files/?d=img%2Fb.png\n"
     )
     with pytest.raises(InputError, match=r"t\.csv, row 2: no file .* --root"):
-        read(text.splitlines()[0] + "\n" + text.splitlines()[1])
+        read(text.replace("a.png", "z.png").replace("b.png", "y.png"))
     dataset = read(text, root=tmp_path)
+    assert read(text) == dataset
     assert dataset.files == [str(tmp_path / path) for path in PATHS[:2]]
     assert dataset.labels == ["cat", "dog"]
 
@@ -232,8 +233,8 @@ def test_a_table_that_cannot_be_read_safely_is_refused_by_name(read, content, me
 @pytest.mark.parametrize(
     ("module", "limit", "message"),
     [
-        (sheets, "MAX_ROWS", "more than 1 rows"),
-        (sheets, "MAX_TABLE_BYTES", "larger than"),
+        (tabular, "MAX_ROWS", "more than 1 rows"),
+        (text_files, "MAX_TABLE_BYTES", "larger than"),
         (reading, "MAX_CLASSES", "2 classes"),
     ],
 )
