@@ -62,7 +62,8 @@ def lay_out(plan: Plan, target: Path) -> Copy:
     for revision in revisions(plan, paths):
         name = str(revision.file.relative_to(source))
         copy.files.pop(name, None)
-        copy.tables[name] = revision
+        if not revision.spent:
+            copy.tables[name] = revision
     places = {file: os.path.join(target, name) for name, file in copy.files.items()}
     places |= {
         file: str(target / Path(image).relative_to(source)) for file, image in kept_images(plan)

@@ -1,21 +1,19 @@
 """The user's own tables with new labels and paths, and every other cell as it was."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from labelfix.applying.captions import following_moves
 from labelfix.applying.cards import revised_card
 from labelfix.applying.planning import Plan
-from labelfix.data.cells import relative_paths
 from labelfix.data.columns import MARKS, Table
 from labelfix.data.embedded import ImageColumn, place_of
-from labelfix.data.locating import locate
 from labelfix.data.names import natural_order, renamed_classes, some
 from labelfix.data.own_tables import caption_tables
-from labelfix.data.tabular import Edits
+from labelfix.data.tabular import Edits, Sheet
 from labelfix.errors import InputError
 
 
@@ -26,23 +24,28 @@ class Revision:
     file: Path
     differs: bool
     write: Callable[[Path], object]
+    spent: bool = False
+    """Whether the file goes instead, since it has no row left."""
 
 
 def revisions(plan: Plan, paths: Mapping[int, str]) -> list[Revision]:
     """Return each table's next version. `paths` holds the rows that need a new path."""
     listing, source = plan.present.listing, plan.present.source
     edited = list(_relabelled(plan, paths))
-    card = revised_card(source, edited) if listing.tree else None
-    if listing.tree:
-        tables = caption_tables(source, listing.tree, listing.tables)
-        edited += [(table, _following_moves(table, plan.moves)) for table in tables]
-    result = [
-        Revision(t.sheet.file, t.sheet.is_changed_by(edits), partial(t.sheet.write, edits=edits))
-        for t, edits in edited
-    ]
-    if card:
+    result = [_revision(table.sheet.file, table.sheet, edits) for table, edits in edited]
+    if not listing.tree:
+        return result
+    if card := revised_card(source, edited):
         result.append(Revision(card[0], True, lambda target: target.write_bytes(card[1])))
+    captions = caption_tables(source, listing.tree, listing.tables)
+    for file, (sheet, edits) in following_moves(source, captions, plan.moves).items():
+        spent = len(edits.dropped) == len(sheet) and not edits.added
+        result.append(replace(_revision(file, sheet, edits), spent=spent))
     return result
+
+
+def _revision(file: Path, sheet: Sheet, edits: Edits) -> Revision:
+    return Revision(file, sheet.is_changed_by(edits), partial(sheet.write, edits=edits))
 
 
 def kept_images(plan: Plan) -> Iterator[tuple[str, str]]:
@@ -93,19 +96,3 @@ def _mark(table: Table, labels: Sequence[str | None], edits: Edits) -> None:
         for number, label, cell in zip(sheet.numbers, labels, cells, strict=True):
             if label and MARKS[cell] != (new[index] == label):
                 edits.put(number, index, marks[new[index] == label])
-
-
-def _following_moves(table: Table, moves: Mapping[str, str | None]) -> Edits:
-    """Keep a table of captions true: a row follows its image, and goes when that does."""
-    sheet, edits = table.sheet, Edits()
-    cells = sheet.column(table.file)
-    files, _ = locate(cells, str(sheet.file.parent), None)
-    for number, cell, file in zip(sheet.numbers, cells, files, strict=True):
-        if file not in moves:
-            continue
-        if (place := moves[file]) is None:
-            edits.dropped.add(number)
-        else:
-            path = place if os.path.isabs(cell) else relative_paths([place], sheet.file)[0]
-            edits.put(number, table.file, path.replace("/", "\\") if "\\" in cell else path)
-    return edits

@@ -35,6 +35,8 @@ class Intent:
     journal: Journal
     tables: list[Revision]
     """The new content for each of the journal's rewrites."""
+    made: list[Revision]
+    """New tables. They are written in the journal's folder, and move from there like any file."""
     changes: list[Change]
     vacated: list[Path]
     """The folders of renamed classes, innermost first. Data loaders refuse an empty class."""
@@ -69,6 +71,11 @@ def prepare(plan: Plan, folder: Path) -> Intent:
                 f"{revision.file} is a link into a store of files that must never change, such as "
                 "Hugging Face's cache. Write a cleaned copy with --to."
             )
+    made = [revision for revision in edited if not revision.file.exists()]
+    for file in (revision.file for revision in edited if revision.spent):
+        places[str(file)] = str(folder / ASIDE / file.relative_to(source))
+        hashes[str(file)] = hash_file(str(file))
+    edited = [revision for revision in edited if revision not in made and not revision.spent]
     journal = Journal(
         folder,
         relative(source),
@@ -87,19 +94,28 @@ def prepare(plan: Plan, folder: Path) -> Intent:
         parts for parts in folders if not plan.renames.keys().isdisjoint(map(as_label, parts))
     ]
     vacated_folders = [source.joinpath(*parts) for parts in reversed(vacated)]
-    return Intent(journal, edited, changes, vacated_folders)
+    return Intent(journal, edited, made, changes, vacated_folders)
 
 
 def carry_out(intent: Intent) -> None:
     """Write the journal, then change the dataset. A failure half way is taken back."""
     journal, base = intent.journal, intent.journal.base
+    is_copy = (base / journal.dataset / CHANGES).exists()  # whose links lead to the original
     with journals.writing(journal) as folder:
         write_changes(folder / CHANGES, intent.changes, journal.folder)
         for rewrite, revision in zip(journal.rewrites, intent.tables, strict=True):
-            _copy_over((base / rewrite.table).resolve(), folder / rewrite.before)
+            table = base / rewrite.table
+            _copy_over(table if is_copy else table.resolve(), folder / rewrite.before)
             with replacing(folder / rewrite.after) as temporary:
                 revision.write(temporary)
             shutil.copymode(base / rewrite.table, folder / rewrite.after)
+        for number, revision in enumerate(intent.made, 1):
+            name = f"made-{number}-{revision.file.name}"
+            revision.write(folder / name)
+            old, new = (
+                p.relative_to(base).as_posix() for p in (journal.folder / name, revision.file)
+            )
+            journal.moves.append(Move(old, new, hash_file(str(folder / name))))
     try:
         for rewrite in journal.rewrites:
             _copy_over(journal.folder / rewrite.after, _table(journal, rewrite))
@@ -145,7 +161,7 @@ def take_back(journal: Journal) -> Restoration:
 
 
 def _table(journal: Journal, rewrite: Rewrite) -> Path:
-    """A link stays, and its target changes. Version 0.1 replaced the link, and kept that."""
+    """A link stays and its target changes, unless the journal holds the link itself."""
     table = journal.base / rewrite.table
     follow = table.is_symlink() and not (journal.folder / rewrite.before).is_symlink()
     return table.resolve() if follow else table

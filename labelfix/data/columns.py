@@ -9,7 +9,7 @@ from labelfix.data.dataset import is_split_name
 from labelfix.data.formats import read_any_sheet
 from labelfix.data.images import has_image_extension
 from labelfix.data.names import as_label, some
-from labelfix.data.refusals import NoLabels, multi_label, no_labels
+from labelfix.data.refusals import NoLabels, NoRows, multi_label, no_labels
 from labelfix.data.tabular import SAMPLE, Sheet, column_key
 from labelfix.errors import InputError
 
@@ -84,7 +84,7 @@ def read_table(
     known = {*PATH_KEYS, *SPLIT_KEYS, *(key for rank in LABEL_KEYS for key in rank)}
     sheet = read_any_sheet(file, known | set(map(column_key, asked)), most)
     if not len(sheet):
-        raise InputError(f"{file} has no rows. {sheet.seen()}")
+        raise NoRows(f"{file} has no rows. {sheet.seen() if sheet.header else ''}")
     return _as_table(sheet, columns, labels_required)
 
 
@@ -151,7 +151,7 @@ def _find_path(sheet: Sheet, free: list[int]) -> int:
         return named[0]
     if len(images) == 1:
         return images[0]
-    if not sheet.header and not images and sheet.width <= 2:
+    if not sheet.header and not images and sheet.width <= 2 + (_find_split(sheet) is not None):
         return free[0]
     raise InputError(
         f"{sheet.file}: say which column holds the paths with --path-column. {sheet.seen()}"

@@ -46,7 +46,17 @@ class JsonSheet(Sheet):
                 line = self._edited(line, edits.cells.get(number, {}), texts, edits)
             if number not in edits.dropped:
                 pieces.append(line)
-        target.write_bytes(self.text.encoded(pieces))
+        added = [
+            other._edited(line, cells, set(cells), rows).rstrip()
+            for other, rows in edits.added
+            if isinstance(other, JsonSheet)
+            for number, line in enumerate(other.text.lines(), 1)
+            if (cells := rows.cells.get(number))
+        ]
+        target.write_bytes(self.text.encoded(pieces, added))
+
+    def fits(self, other: Sheet) -> bool:
+        return isinstance(other, JsonSheet)
 
     def _holds_numbers(self, index: int, edits: Edits | None = None) -> bool:
         """Whether the column's values are numbers and, with `edits`, can stay so."""

@@ -12,7 +12,7 @@ from labelfix.data.walking import Parts
 from labelfix.errors import InputError
 
 _IMAGES = {"image", "images", "img", "imgs", "jpegimages", "jpeg", "jpg", "png"}
-_CONTAINERS = _IMAGES | {"data", "dataset", "archive", "files", "all", "raw"}
+_CONTAINERS = _IMAGES | {"data", "dataset", "archive", "files", "all"}
 _PIECES = {"part", "batch", "shard", "chunk", "fold", "split", "set"}
 _MASKS = {"mask", "masks", "labels", "annotations", "segmentation", "segmentations", "gt"}
 _BACKUP = re.compile(r"(.*?)[ _.-]*(?:(?:^|[ _.-])(?:backups?|bak|copy)\b[ _(\d)-]*|\(\d+\))")
@@ -95,7 +95,7 @@ def _is_container(name: str) -> bool:
     words, numbered = words_of(name), bool(re.search(r"\d$", name))
     if numbered and words & _IMAGES and words & _PIECES:
         return True
-    return bool(words) and words <= _CONTAINERS | (_PIECES if numbered else set())
+    return bool(words & _CONTAINERS) and words <= _CONTAINERS | _PIECES
 
 
 def _holds_splits(folder: Folder) -> bool:
@@ -121,7 +121,8 @@ def _unwrapped(top: Path, folder: Folder, layout: Layout) -> Folder:
                 f"In {top}, {some(f.path for f in [main, *alike])} hold the same folders, so they "
                 f"are not classes. Give the one to clean, such as {top.joinpath(*main.parts)}."
             )
-        if not _holds_splits(main) and main.total <= 2 * sum(f.total for f in others):
+        plain = _holds_splits(main) or _is_container(main.name)
+        if not plain and main.total <= 2 * sum(f.total for f in others):
             return folder
         _leave_out(others, f'lies beside the dataset in "{main.path}"', layout)
     return _unwrapped(top, main, layout)
@@ -152,7 +153,7 @@ def _splits(top: Path, base: Folder, layout: Layout) -> list[Folder]:
     if len({is_held_out(folder.name) for folder in worded}) == 2:  # cars_train and cars_test
         deep = [f for f in worded if f.nested or is_held_out(f.name)]
         splits = worded if len(worded) == len(inner) else [f for f in worded if f in deep + splits]
-    if all(_is_numbered_piece(folder.name) and folder.nested for folder in inner):
+    if all(_is_numbered_piece(f.name) and f.nested and len(f.inside) > 1 for f in inner):
         splits = inner
     nested = [folder for folder in splits if folder.nested]
     others = [folder for folder in inner if folder not in splits]
@@ -231,11 +232,12 @@ def _settle(top: Path, home: Folder, layout: Layout, elsewhere: set[str] | None 
         # The likes of test/images are there only to please a data loader.
         name, most = folded(folder.name), 2 * folder.total > home.total
         held_out = any(map(is_held_out, home.parts))
-        filler = name in ("images", "test") or name == folded(home.name)
-        if folded(name) not in (elsewhere or ()) and (
-            (held_out and (filler or (name == "unknown" and most)))
-            or (is_split_name(name) and name == folded(home.name) and len(classes) == 1)
-        ):
+        filler = name in ("images", "test") or (
+            most and (has_split_word(name) or _is_container(name))
+        )
+        doubled = name == folded(home.name) and len(classes) == 1
+        idle = doubled or (held_out and (filler or (name == "unknown" and most)))
+        if idle and name not in (elsewhere or ()):
             layout.unlabelled.add(folder.parts)
     if elsewhere is None and classes:
         below = [inner for folder in classes for inner in folder.inside]

@@ -13,7 +13,7 @@ from labelfix.data.formats import TABLES
 from labelfix.data.label_files import without_sidecars
 from labelfix.data.listing import Listing
 from labelfix.data.names import some
-from labelfix.data.refusals import NoLabels
+from labelfix.data.refusals import NoLabels, NoRows
 from labelfix.data.tables import list_table, open_table
 from labelfix.data.tabular import SAMPLE, require_within_limits
 from labelfix.data.walking import Parts, Tree
@@ -40,6 +40,9 @@ def own_tables(top: Path, tree: Tree, columns: Columns, labels_required: bool) -
     for file in files:
         try:
             tables.append(open_table(file, columns, labels_required))
+        except NoRows:
+            if len(files) == 1:
+                raise
         except NoLabels as error:  # as a test split may have none
             unlabelled.append(error)
             tables.append(open_table(file, Columns(columns.path, None, columns.group), False))

@@ -139,22 +139,34 @@ class ParquetSheet(Sheet):
         if not self.is_changed_by(edits):
             shutil.copyfile(self.file, target)
             return
-        schema, start = self._schema(edits), 1
-        kept = [index for index in range(self.width) if edits.columns.get(index, "") is not None]
-        edited = {index for cells in edits.cells.values() for index in cells} | {edits.label}
         with _reading(self.file) as parquet:
             codec = parquet.metadata.row_group(0).column(0).compression
-            with pq.ParquetWriter(target, schema, compression=_CODECS.get(codec, codec)) as writer:
-                for batch in batches(parquet):
-                    numbers = range(start, start := start + batch.num_rows)
-                    columns = [
-                        self._edited(batch.column(index), index, numbers, kind, edits)
-                        if index in edited
-                        else batch.column(index)
-                        for index, kind in zip(kept, schema.types, strict=True)
-                    ]
-                    batch = pa.record_batch(columns, schema=schema)
-                    writer.write_batch(batch.filter([n not in edits.dropped for n in numbers]))
+        schema = self._schema(edits)
+        with pq.ParquetWriter(target, schema, compression=_CODECS.get(codec, codec)) as writer:
+            for numbers, batch in self._batches(schema, edits):
+                writer.write_batch(batch.filter([n not in edits.dropped for n in numbers]))
+            for other, rows in edits.added:
+                assert isinstance(other, ParquetSheet)
+                for numbers, batch in other._batches(schema, rows):
+                    writer.write_batch(batch.filter([n in rows.cells for n in numbers]))
+
+    def fits(self, other: Sheet) -> bool:
+        return isinstance(other, ParquetSheet) and self.schema.equals(other.schema)
+
+    def _batches(self, schema: pa.Schema, edits: Edits) -> Iterator[tuple[range, pa.RecordBatch]]:
+        kept = [index for index in range(self.width) if edits.columns.get(index, "") is not None]
+        edited = {index for cells in edits.cells.values() for index in cells} | {edits.label}
+        start = 1
+        with _reading(self.file) as parquet:
+            for batch in batches(parquet):
+                numbers = range(start, start := start + batch.num_rows)
+                columns = [
+                    self._edited(batch.column(index), index, numbers, kind, edits)
+                    if index in edited
+                    else batch.column(index)
+                    for index, kind in zip(kept, schema.types, strict=True)
+                ]
+                yield numbers, pa.record_batch(columns, schema=schema)
 
     def _schema(self, edits: Edits) -> pa.Schema:
         fields, about = list(self.schema), self._about()
@@ -175,7 +187,7 @@ class ParquetSheet(Sheet):
         metadata = dict(self.schema.metadata or {})
         if about != self._about():
             metadata[_FEATURES] = json.dumps(about)
-        if fields != list(self.schema):
+        if edits.columns or fields != list(self.schema):
             metadata.pop(b"pandas", None)  # it would cast the columns back
         return pa.schema([field for field in fields if field is not None], metadata or None)
 

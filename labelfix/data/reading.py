@@ -18,6 +18,8 @@ from labelfix.data.tables import list_table, open_table
 from labelfix.data.walking import Tree, walk
 from labelfix.errors import InputError
 
+_CAPTION_KEYS = ("text", "caption", "captions", "prompt", "description", "alttext")
+
 
 def read_dataset(
     source: Path,
@@ -117,7 +119,8 @@ def _unread(top: Path, listing: Listing) -> list[str]:
     """Point out a file that may hold other labels than those that were read."""
     if not listing.tree or not listing.tree.others:
         return []
-    tables = [*listing.tables, *caption_tables(top, listing.tree, listing.tables)]
+    others = caption_tables(top, listing.tree, listing.tables)
+    tables = [*listing.tables, *(table for table in others if table.sheet.find(_CAPTION_KEYS))]
     advice = advice_on_label_files(top, listing.tree, {t.sheet.file for t in tables}, sole=False)
     read = some(t.sheet.file.name for t in listing.tables) or "the folders' names"
     return [f"The labels come from {read} alone. {advice}"] if advice else []

@@ -20,6 +20,10 @@ _LIST = re.compile(r"""\[\s*["'].*["']\s*,\s*["'].*["']\s*\]|^\[\s*\d+(?:\s*[, ]
 _PIPE = r"\s*\|\s*"
 
 
+class NoRows(InputError):
+    """The table is empty, as that of a split is once all its images are dropped."""
+
+
 class NoLabels(InputError):
     """The table names images and no classes, as one of captions does."""
 

@@ -34,7 +34,7 @@ class CsvSheet(Sheet):
         return restore_all([self.records[number - 1][index].strip() for number in numbers])
 
     def is_changed_by(self, edits: Edits) -> bool:
-        return bool(edits.dropped or self._changed(edits))
+        return bool(edits.dropped or edits.added or self._changed(edits))
 
     def write(self, target: Path, edits: Edits) -> None:
         changed, lines = self._changed(edits), self.text.lines().readlines()
@@ -46,9 +46,16 @@ class CsvSheet(Sheet):
                 piece = join_cells(changed[number], self.delimiter) + line_end(piece)
             if number not in edits.dropped:
                 pieces.append(piece)
-        target.write_bytes(self.text.encoded(pieces))
+        added = [
+            join_cells(record, self.delimiter)
+            for other, rows in edits.added
+            if isinstance(other, CsvSheet)
+            for record in other._changed(rows, always=True).values()
+        ]
+        target.write_bytes(self.text.encoded(pieces, added))
 
-    def _changed(self, edits: Edits) -> dict[int, Record]:
+    def _changed(self, edits: Edits, always: bool = False) -> dict[int, Record]:
+        """With `always`, a row that the edits name counts even where it stays the same."""
         label, changed = edits.label, {}
         given = set() if label is None else {self.records[n - 1][label] for n in self.numbers}
         # A class like a formula is guarded in every row, or it would end up with two spellings.
@@ -67,7 +74,7 @@ class CsvSheet(Sheet):
                 new[index] = (index == label and spellings.get(text)) or protect(text)
             if edits.columns:
                 new = [cell for at, cell in enumerate(new) if edits.columns.get(at, "") is not None]
-            if tuple(new) != old:
+            if tuple(new) != old or (always and number in edits.cells):
                 changed[number] = tuple(new)
         return changed
 

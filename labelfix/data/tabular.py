@@ -33,6 +33,8 @@ class Edits:
     dropped: set[int] = field(default_factory=set)
     columns: dict[int, str | None] = field(default_factory=dict)
     """A column's new name, or None to remove it."""
+    added: list[tuple["Sheet", "Edits"]] = field(default_factory=list)
+    """Rows to append from sheets that fit this one: those that their `cells` name."""
     label: int | None = None
     classes: Sequence[str] = ()
     """All that the `label` columns of the dataset's tables hold afterwards."""
@@ -90,7 +92,11 @@ class Sheet(ABC):
         return replace(self, numbers=kept, skipped=self.skipped + Counter({reason: len(rows)}))
 
     def is_changed_by(self, edits: Edits) -> bool:
-        return bool(edits.cells or edits.dropped or edits.columns)
+        return bool(edits.cells or edits.dropped or edits.columns or edits.added)
+
+    def fits(self, other: "Sheet") -> bool:
+        """Whether rows can pass from one to the other."""
+        return (type(self), self.names) == (type(other), other.names)
 
     @abstractmethod
     def write(self, target: Path, edits: Edits) -> None:

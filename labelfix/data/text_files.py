@@ -2,7 +2,7 @@
 
 import codecs
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,8 +32,11 @@ class Text:
         """Each keeps its own line end."""
         return io.StringIO(self.content, newline="")
 
-    def encoded(self, pieces: Iterable[str]) -> bytes:
-        content = "".join(pieces)
+    def encoded(self, pieces: Iterable[str], appended: Sequence[str] = ()) -> bytes:
+        """`pieces` have their line ends, and the lines to be `appended` get the usual one."""
+        content, end = "".join(pieces), line_end(self.lines().readline()) or "\n"
+        if appended:
+            content += end * bool(content and not line_end(content)) + end.join([*appended, ""])
         try:
             return self.mark + content.encode(self.encoding)
         except UnicodeEncodeError:  # a new class name that the old encoding has no letters for

@@ -1,5 +1,6 @@
 import hashlib
 import os
+from types import SimpleNamespace
 
 from labelfix.data import hashing
 
@@ -24,6 +25,20 @@ def test_only_changed_files_are_read_again(tmp_path, monkeypatch):
         "",
     ]
     assert read == [str(changed)]
+
+
+def test_an_edit_is_seen_on_windows_whose_ctime_is_the_time_of_creation(tmp_path, monkeypatch):
+    file = tmp_path / "file"
+    file.write_bytes(b"1")
+    os.utime(file, (1, 1))
+    created = os.stat(file)
+    windows = SimpleNamespace(stat=lambda _: created, path=os.path)
+    monkeypatch.setattr(hashing, "SETTLED_NS", -(10**9))
+    monkeypatch.setattr(hashing, "os", windows)
+    monkeypatch.setattr(hashing, "sys", SimpleNamespace(platform="win32"))
+    hashing.hash_files([str(file)])
+    file.write_bytes(b"2")
+    assert hashing.hash_files([str(file)]) == [hashlib.sha256(b"2").hexdigest()]
 
 
 def test_an_edit_that_keeps_the_size_and_date_is_seen(tmp_path):

@@ -28,8 +28,7 @@ def difference(file, expected):
         ("cmyk.jpg", COLOUR.convert("CMYK"), COLOUR),
         ("16.png", Image.fromarray(RAMP.astype(np.uint16) * 257), GREY),
         ("16.tiff", Image.fromarray(RAMP.astype(np.uint16) * 257), GREY),
-        ("big-endian.tiff", Image.fromarray((RAMP.astype(int) * 256).astype(">u2")), GREY),
-        ("12.tiff", Image.fromarray(RAMP.astype(np.uint16) * 16), GREY),
+        ("big-endian.tiff", Image.fromarray((RAMP.astype(int) * 257).astype(">u2")), GREY),
         ("unit.tiff", Image.fromarray(RAMP.astype(np.float32) / 255), GREY),
         ("float.tiff", Image.fromarray(RAMP.astype(np.float32)), GREY),
         ("signed.tiff", Image.fromarray(RAMP.astype(np.int32) * 10 - 1000), GREY),
@@ -40,6 +39,36 @@ def difference(file, expected):
 def test_every_kind_of_image_looks_like_its_plain_twin(tmp_path, name, image, expected):
     image.save(tmp_path / name)
     assert difference(tmp_path / name, expected) < 4
+
+
+def deep_png(file, values, *more):
+    """Pillow writes no colour of 16 bits."""
+    height, width, channels = values.shape
+    head = struct.pack(">IIBBBBB", width, height, 16, {1: 0, 3: 2, 4: 6}[channels], 0, 0, 0)
+    lines = b"".join(b"\0" + line.astype(">u2").tobytes() for line in values)
+    file.write_bytes(framed(b"IHDR" + head, *more, b"IDAT" + zlib.compress(lines), b"IEND"))
+    return np.asarray(open_image(str(file)), int)
+
+
+def test_a_deep_value_is_the_same_grey_in_every_image(tmp_path):
+    seen = {
+        deep_png(tmp_path / "a.png", np.full((1, 2, channels), [[500], [brightest]]))[0, 0, 0]
+        for brightest in (500, 1000, 4000, 60000)
+        for channels in (1, 3)
+    }
+    assert len(seen) == 1
+
+
+@pytest.mark.parametrize("opacity", [[], [np.full_like(RAMP, 65535, int)]])
+def test_12_bit_colour_is_bright_and_keeps_its_low_bits(tmp_path, opacity):
+    shown = deep_png(tmp_path / "a.png", np.dstack([np.asarray(COLOUR, int) * 16, *opacity]))
+    assert shown.mean() > 80
+    assert len(set(shown[0, :, 0])) == 32
+
+
+def test_a_deep_photograph_with_a_colour_space_looks_like_its_twin(tmp_path):
+    shown = deep_png(tmp_path / "a.png", np.asarray(COLOUR, int) * 256, b"sRGB\0")
+    assert (shown == np.asarray(COLOUR)).all()
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -86,9 +115,12 @@ def test_heic_is_read_with_the_extra(tmp_path):
 
 
 def png_header(side):
-    chunks = [b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0), b"IDAT"]
-    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+    return framed(b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0), b"IDAT")
+
+
+def framed(*chunks):
+    whole = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(whole)
 
 
 @pytest.mark.parametrize(

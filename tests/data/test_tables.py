@@ -60,6 +60,11 @@ FORMS = {
     "decomposed accents": PLAIN.replace("é", "e\u0301"),
     "ids": "id,breed\n" + BODY.replace(".png", ""),
     "names in another case": PLAIN.replace("img/a.png", "IMG/A.PNG"),
+    "ids without their folder": "id,breed\n" + BODY.replace(".png", "").replace("img/", ""),
+    "quoted as in a url": PLAIN.replace("img/", "/data/local-files/?d=img%5C").replace(
+        "a.", "%61."
+    ),
+    "quoted upload": PLAIN.replace("img/", "/data/upload/1/0a1b2c3d-").replace("a.", "%61."),
     "one-hot": "filename, café, dog\nimg/a.png, 1, 0\nimg/b.png, 0, 1\nimg/c.png, 1, 0\n",
 }
 
@@ -89,6 +94,23 @@ def test_ids_are_refused_from_the_start_of_a_large_table(read, monkeypatch):
     assert read(PLAIN + BODY).labels == LABELS * 2
     with pytest.raises(InputError, match="ids, not classes"):
         read("path,label\n" + "".join(f"{n}.png,{n}\n" for n in range(9)) + '"never read')
+
+
+@pytest.mark.parametrize("name", ["target", "category", "label", "split"])
+def test_a_one_hot_class_may_have_the_name_of_a_column(read, name):
+    text = f"file,cat,{name}\nimg/a.png,1,0\nimg/b.png,0,1\nimg/c.png,1,0\n"
+    dataset = read(text)
+    assert (dataset.labels, dataset.splits) == (["cat", name, "cat"], [""] * 3)
+
+
+def test_a_target_of_0_and_1_beside_another_such_column_is_the_label(read):
+    text = "file,male,target\nimg/a.png,1,1\nimg/b.png,0,0\nimg/c.png,1,0\n"
+    assert read(text).labels == ["1", "0", "0"]
+
+
+def test_a_cleaned_copy_beside_the_table_does_not_make_its_ids_ambiguous(read, tmp_path):
+    write_images(tmp_path, "cleaned/a.png", "cleaned/labelfix-changes.csv")
+    assert read("id,label\na,cat\n").files == [str(tmp_path / "img/a.png")]
 
 
 def test_labels_are_text(read):
