@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from labelfix.applying.editing import Revision, kept_images, revisions
 from labelfix.applying.planning import Plan
 from labelfix.data.cells import relative_paths
-from labelfix.data.embedded import place_of
+from labelfix.data.embedded import holder_of
 from labelfix.data.locating import unanchored
 from labelfix.data.names import folded
 from labelfix.data.walking import CHANGES, EARLIER_DROPS, MARKER
@@ -83,12 +83,16 @@ def _bring_images(plan: Plan, copy: Copy) -> dict[int, str]:
     strays = []
     for row, cell in enumerate(table.sheet.column(table.file)):
         file = listing.files[row]
-        if not cell or place_of(file) or (row in plan.wishes and plan.wishes[row].label is None):
+        if (
+            not cell
+            or holder_of(file) == str(table.sheet.file)
+            or (row in plan.wishes and plan.wishes[row].label is None)
+        ):
             continue
         if os.path.isabs(cell) and os.path.lexists(cell):
             continue
         name = os.path.normpath(unanchored(cell))
-        if name.split(os.sep)[0] == os.pardir or os.path.isabs(name):
+        if name.split(os.sep)[0] == os.pardir or os.path.isabs(name) or holder_of(file) != file:
             strays.append(row)
         elif listing.found[row] and os.path.isfile(file):
             stem, extension = os.path.splitext(os.path.basename(file))

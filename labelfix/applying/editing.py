@@ -52,7 +52,10 @@ def kept_images(plan: Plan) -> Iterator[tuple[str, str]]:
     """Yield the name of each relabelled embedded image, and its name once the drops are gone."""
     files, dropped = plan.present.listing.files, Counter[ImageColumn]()
     places = {row: place for row in sorted(plan.wishes) if (place := place_of(files[row]))}
+    own = {str(table.sheet.file) for table in plan.present.listing.tables}
     for row, (column, number) in places.items():
+        if column.file not in own:  # a CSV that points into a Parquet file leaves it as it is
+            continue
         if plan.wishes[row].label is None:
             dropped[column] += 1
         else:

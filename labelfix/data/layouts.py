@@ -121,9 +121,14 @@ def _unwrapped(top: Path, folder: Folder, layout: Layout) -> Folder:
                 f"In {top}, {some(f.path for f in [main, *alike])} hold the same folders, so they "
                 f"are not classes. Give the one to clean, such as {top.joinpath(*main.parts)}."
             )
-        plain = _holds_splits(main) or _is_container(main.name)
-        if not plain and main.total <= 2 * sum(f.total for f in others):
-            return folder
+        if main.total <= sum(f.total for f in others if not is_split_name(f.name)):
+            _refuse_copies(top, inner)
+            if not (_holds_splits(main) or _is_container(main.name)):
+                return folder
+            raise InputError(
+                f'In {top}, "{main.path}/" looks like a dataset of its own, and not like a class '
+                f"beside {some(f.path for f in others)}. Give that folder, or move it out."
+            )
         _leave_out(others, f'lies beside the dataset in "{main.path}"', layout)
     return _unwrapped(top, main, layout)
 

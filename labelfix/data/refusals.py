@@ -71,7 +71,9 @@ def refuse_lists(sheet: Sheet, labels: list[str], classes: Collection[str]) -> N
         for label in classes
         if (m := _LIST.search(label))
     }
-    lists |= {c: re.split(_PIPE, c) for c in classes if re.search(r"[^|\s]\s*\|\s*[^|\s]", c)}
+    parts = {label: list(filter(None, re.split(_PIPE, label))) for label in classes}
+    uses = Counter(part for pieces in parts.values() for part in set(pieces))
+    lists |= {k: v for k, v in parts.items() if len(v) > 1 and any(uses[part] > 1 for part in v)}
     lists |= made_of_classes(classes, r"\s*[;,]\s*")
     if len(spaced := made_of_classes(classes, " ")) > 2:
         lists |= spaced

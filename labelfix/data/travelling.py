@@ -36,10 +36,15 @@ class Whereabouts:
 
 
 def ways_from(run: Path, data: str, root: str) -> dict[str, str]:
-    """A link to the dataset travels as a link, so only the folders above it are resolved."""
-    places = {"data": Path(data), "root": Path(root)}
-    start = os.path.realpath(run)
-    return {key: _way(start, str(p.parent.resolve() / p.name)) for key, p in places.items()}
+    """Links within the project travel with it, so only those above it are resolved."""
+    start = run.resolve()
+
+    def way(place: Path) -> str:
+        shared = (above for above in place.parents if start.is_relative_to(above.resolve()))
+        above = next(shared, place)
+        return _way(str(start), str(above.resolve() / place.relative_to(above)))
+
+    return {"data": way(Path(data)), "root": way(Path(root))}
 
 
 def find_dataset(run: Path, summary: Mapping[str, Any]) -> Whereabouts:

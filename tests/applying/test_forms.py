@@ -125,7 +125,7 @@ def test_a_run_finds_its_embedded_images_after_a_drop_has_shifted_them(tmp_path)
     data = write_shard(tmp_path / "t.parquet", NAMES, [0, 0, 1, 2])
     run, hashes = make_run(data, tmp_path / "run", VERDICTS), read_dataset(data).hashes
     succeed("apply", run, "--in-place")
-    assert read_dataset(run / "labels.csv").hashes == ["", *hashes[1:]]
+    assert read_dataset(run / "labels.csv", label_column="given_label").hashes == ["", *hashes[1:]]
     succeed("apply", run, "--in-place", "--decisions", decide(tmp_path / "d.csv", ("c.png", "owl")))
     assert read_dataset(data).labels == ["fox", "owl", "fox"]
 
@@ -185,3 +185,12 @@ def test_captions_that_a_linked_copy_shares_with_its_original_stay_true_of_both(
     link.symlink_to(original)
     succeed("apply", make_run(data, tmp_path / "run", {"cat/a.png": relabel("dog")}), "--in-place")
     assert (read_table(link)[0]["file_name"], read_table(original)) == ("dog/a.png", rows)
+
+
+def test_a_copied_csv_that_points_into_parquet_leads_back_to_it(tmp_path):
+    hashes = read_dataset(write_shard(tmp_path / "t.parquet", NAMES, [0, 0, 1, 2])).hashes
+    rows = [{"path": f"../t.parquet#image-{n}", "label": "cat"} for n in (1, 2)]
+    verdicts = {rows[0]["path"]: {"decision": "drop"}, rows[1]["path"]: relabel("dog")}
+    run = make_run(write_table(tmp_path / "work/t.csv", rows), tmp_path / "run", verdicts)
+    succeed("apply", run, "--to", tmp_path / "deep/out")
+    assert read_dataset(tmp_path / "deep/out/t.csv").hashes == hashes[1:2]

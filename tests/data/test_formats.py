@@ -160,7 +160,10 @@ VOTE = {"path": "a.png", "label": "cat", "annotator": "Ann"}
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ([{"path": "a.png", "label": "cat|dog"}], "multi-label"),
+        (
+            [{"path": "a.png", "label": "cat|dog"}, {"path": "b.png", "label": "dog|fox"}],
+            "multi-label",
+        ),
         ([BOX, BOX | {"xmin": 7}], "boxes or masks"),
         ([{"path": "a.png", "objects": "x"}], "boxes or masks"),
         ([VOTE, VOTE | {"annotator": "Bo"}], "several annotators"),

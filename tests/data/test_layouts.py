@@ -52,6 +52,7 @@ def test_unknown_and_other_are_classes(tmp_path, folders):
         ("@ old/2023/@", '"old/" holds'),
         ("@ cat/old/@", '"cat/old/" holds'),
         ("train/@ train/train/@ test/@", '"train/train/" holds'),
+        ("@ archive/2020 archive/2021", '"archive/" looks like a dataset of its own'),
         ("@ cat_copy", "named like a copy"),
         ("train/@ public/@", '"public" has the same subfolders'),
         ("tr/@ te/@", "either could be the classes"),
