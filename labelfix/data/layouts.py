@@ -62,6 +62,10 @@ def is_unlabelled_name(name: str) -> bool:
     return re.sub(r"[\s_-]", "", folded(name)) in {"nolabel", "unlabeled", "unlabelled"}
 
 
+def is_backup_name(name: str) -> bool:
+    return bool(_BACKUP.fullmatch(folded(name)))
+
+
 def find_layout(top: Path, images: list[Parts]) -> Layout:
     layout = Layout()
     base = _unwrapped(top, _folders(images), layout)
@@ -172,7 +176,7 @@ def _splits(top: Path, base: Folder, layout: Layout) -> list[Folder]:
 
     def is_alike(folder: Folder) -> bool:
         if shared:
-            return bool(_classes_of(folder) & shared) and not _BACKUP.fullmatch(folded(folder.name))
+            return bool(_classes_of(folder) & shared) and not is_backup_name(folder.name)
         return len(folder.names_below & uses.keys()) > 1
 
     names = some(folder.path for folder in splits)
@@ -204,7 +208,7 @@ def _refuse_unnamed_splits(top: Path, inner: list[Folder], layout: Layout) -> No
     if all(serial.fullmatch(name) or _MONTH.fullmatch(name) for name in shared):
         return
     names, below = some(folder.path for folder in inner), some(sorted(shared))
-    if len(shared) > len(inner) or any(_BACKUP.fullmatch(folded(f.name)) for f in inner):
+    if len(shared) > len(inner) or any(is_backup_name(f.name) for f in inner):
         raise InputError(
             f"In {top}, {names} each hold the folders {below}, so either could be the classes. "
             f"If the former are splits, call them train, val and test. Or {_USE_A_TABLE}"

@@ -11,6 +11,7 @@ from labelfix.data.dataset import is_held_out, is_split_name
 from labelfix.data.embedded import PARQUET, place_of
 from labelfix.data.formats import TABLES
 from labelfix.data.label_files import without_sidecars
+from labelfix.data.layouts import is_backup_name
 from labelfix.data.listing import Listing
 from labelfix.data.names import some
 from labelfix.data.refusals import NoLabels, NoRows
@@ -25,7 +26,7 @@ _SHARD = re.compile(r"\d+-of-\d+|^part[-._]\d|^\d+\.")
 
 def own_tables(top: Path, tree: Tree, columns: Columns, labels_required: bool) -> list[Table]:
     """Return the tables that hold the rows. Captions give way to class folders."""
-    files = [top.joinpath(*parts) for parts in tree.others if parts[-1].lower() in TABLE_NAMES]
+    files = [top.joinpath(*parts) for parts in _metadata(tree)]
     if twice := [f for f, count in Counter(file.parent for file in files).items() if count > 1]:
         rivals = [file.name for file in files if file.parent == twice[0]]
         if sum(_has_labels(twice[0] / name, columns) for name in rivals) > 1:
@@ -50,6 +51,17 @@ def own_tables(top: Path, tree: Tree, columns: Columns, labels_required: bool) -
     if unlabelled and len(unlabelled) == len(tables):
         raise unlabelled[0]
     return tables
+
+
+def _metadata(tree: Tree) -> list[Parts]:
+    """Pass over a backup's tables, and a stray one deep down that is beside few of the images."""
+    tables = [parts for parts in tree.others if parts[-1].lower() in TABLE_NAMES]
+    tables = [parts for parts in tables if not any(map(is_backup_name, parts[:-1]))] or tables
+    homes = {parts[:-1] for parts in tables}
+    if not homes or any(all(map(is_split_name, home)) for home in homes):
+        return tables
+    covered = sum(any(p[:end] in homes for end in range(len(p))) for p in tree.images)
+    return tables if 2 * covered > len(tree.images) or not tree.images else []
 
 
 def _has_labels(file: Path, columns: Columns) -> bool:

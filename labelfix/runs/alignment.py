@@ -77,5 +77,6 @@ def _require_newer_than_moves(file: Path, dataset: Dataset) -> None:
             if before != sorted(before) and after == sorted(after):
                 raise InputError(
                     f"{file} does not match the images: it is older than the apply that moved "
-                    f"them between classes, and so changed the order of the rows. {_AGAIN}"
+                    f"them between classes, and so changed the order of the rows. {_AGAIN} "
+                    "If you have, and only its date is old, touch it."
                 )

@@ -95,6 +95,16 @@ def test_metadata_counts_at_any_depth_and_a_test_split_needs_no_labels(tmp_path,
     assert (dataset.labels, dataset.splits) == (["", "cat", "dog"], ["test", "train", "train"])
 
 
+def test_a_backups_table_and_a_stray_one_are_named_and_not_read(tmp_path):
+    rows = [{"file_name": "a.png", "label": "x"}]
+    write_images(tmp_path, "one/a.png", "one/Backup/a.png", "two/cat/a.png", "two/dog/a.png")
+    for folder in ("one", "one/Backup", "two/cat"):
+        write_table(tmp_path / folder / "metadata.csv", rows)
+    one, two = read_dataset(tmp_path / "one"), read_dataset(tmp_path / "two")
+    assert (one.paths, two.labels) == (["a.png"], ["cat", "dog"])
+    assert "Backup/metadata.csv" in one.notes[0] and "cat/metadata.csv" in two.notes[0]
+
+
 def test_one_table_at_the_top_takes_its_splits_from_the_folders(tmp_path):
     rows = [{"file_name": f"{split}/a.png", "label": "cat"} for split in ("train", "test")]
     write_table(write_images(tmp_path, "train/a.png", "test/a.png") / "metadata.jsonl", rows)
