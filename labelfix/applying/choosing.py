@@ -56,9 +56,9 @@ def _is_accepted(rows: Rows, row: int, settings: ApplySettings) -> bool:
 
 def choose_drops(
     rows: Rows, wishes: Mapping[int, Wish], present: Container[int], kinds: Container[str]
-) -> dict[int, Wish]:
-    """Return the drops that --drop asks for. One of each set of copies stays, as do a person's."""
-    drops: dict[int, Wish] = {}
+) -> tuple[dict[int, Wish], set[int]]:
+    """Return the drops that --drop asks for, and the rows that it spares as a person kept them."""
+    drops, spared = dict[int, Wish](), set[int]()
     kept = {row for row, wish in wishes.items() if wish.chosen_by == PERSON and wish.label}
 
     def staying() -> list[int]:
@@ -67,6 +67,7 @@ def choose_drops(
 
     def drop(reasons: Mapping[int, str]) -> None:
         drops.update({r: Wish(None, LABELFIX, why) for r, why in reasons.items() if r not in kept})
+        spared.update(kept & reasons.keys())
 
     if "unreadable" in kinds:
         drop({row: rows["reason"][row] for row in staying() if _flagged(rows, row, "unreadable")})
@@ -81,7 +82,7 @@ def choose_drops(
         drop(_spare_copies(rows, staying(), wishes, altered=False))
     if "variants" in kinds:
         drop(_spare_copies(rows, staying(), wishes, altered=True))
-    return drops
+    return drops, spared
 
 
 def _leaking(rows: Rows, staying: list[int]) -> set[int]:

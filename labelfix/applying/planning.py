@@ -80,7 +80,9 @@ def make_plan(run: Run, settings: ApplySettings) -> Plan:
     unmatched = [d for d in decisions.unmatched if settings.decisions or d not in known]
     plan = Plan(present, unmatched, earlier, choose_renames(run, settings.rename))
 
-    wishes |= choose_drops(rows, wishes, present.rows, settings.drop)
+    asked, spared = choose_drops(rows, wishes, present.rows, settings.drop)
+    wishes |= asked
+    plan.left_alone += [(rows["path"][row], "a person kept it") for row in sorted(spared)]
     plan.awaiting_review = sum(
         verdict == "review" and row not in wishes for row, verdict in enumerate(rows["verdict"])
     )

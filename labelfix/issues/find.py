@@ -83,7 +83,7 @@ def find_issues(
     backbone: str | None = None,
     weights: str | Path | None = None,
     second_model: str | None = None,
-    image_size: int = 224,
+    image_size: int | None = None,
     runtime: Literal["auto", "int8", "half", "float32"] = "auto",
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto",
     seed: int = 0,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from labelfix.data.embedded import place_of
 from labelfix.data.pictures import FULL_SIDE
 from labelfix.progress import progress
 from labelfix.rendering.cards import SIMILAR_SHOWN, Cards, as_json, decision_records
@@ -82,7 +83,11 @@ def _entries(deck: Cards, rows: list[int]) -> Iterator[tuple[int, dict[str, dict
         if row not in cards:
             made = run.decision(row, "")
             file = Path(run.files[row])  # not absolute here, if the run is another system's
-            link = file.as_uri() if made.sha256 and file.is_absolute() else ""
+            link = (
+                file.as_uri()
+                if made.sha256 and file.is_absolute() and not place_of(str(file))
+                else ""
+            )
             extra = {"sha256": made.sha256, "occurrence": made.occurrence, "link": link}
             cards[row] = deck.card(row) | extra
         return cards[row]

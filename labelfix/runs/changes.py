@@ -53,9 +53,13 @@ def read_changes(file: Path) -> list[Change]:
     return [Change(*row) for row in zip(*(columns[name] for name in _COLUMNS), strict=True)]
 
 
-def earlier_drops(dataset: Path) -> list[Change]:
-    """Return what applies have dropped: from `dataset` itself, and on the way to it as a copy."""
+def earlier_changes(dataset: Path) -> list[Change]:
+    """Return what applies have changed: on the way to `dataset` as a copy, then in it."""
     home = dataset if dataset.is_dir() else dataset.parent
     files = [home / EARLIER_DROPS, home / CHANGES]
     files += [journal.folder / CHANGES for journal in read_journals(dataset)]
-    return [change for file in files for change in read_changes(file) if change.action == "drop"]
+    return [change for file in files for change in read_changes(file)]
+
+
+def earlier_drops(dataset: Path) -> list[Change]:
+    return [change for change in earlier_changes(dataset) if change.action == "drop"]

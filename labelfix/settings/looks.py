@@ -8,13 +8,14 @@ from labelfix.settings.common import DEFAULT_BACKBONE, DEFAULT_SECOND_MODEL, Bac
 from labelfix.settings.fields import option
 
 Effort = Literal["fast", "auto", "thorough"]
+QUICK_SIZE = 112
 
 
 @dataclass(frozen=True)
 class LookSettings(BackboneSettings):
     effort: Effort = option(
         "auto",
-        "fast uses one model. thorough shows every image to a second one too. auto shows it the "
+        "fast is one look at small images. thorough shows every image to a second one too. auto shows it the "
         "doubtful images and a sample, unless you chose the features yourself.",
     )
     second_model: str | None = option(
@@ -25,13 +26,21 @@ class LookSettings(BackboneSettings):
     backbone: str | None = option(  # type: ignore[assignment]
         None, "The timm model that turns images into features. By default DINOv2-S."
     )
+    image_size: int | None = option(  # type: ignore[assignment]
+        None,
+        "The side of the square the backbone sees. By default 224, or 112 with --effort fast.",
+        least=8,
+        most=2048,
+    )
 
     def first(self) -> BackboneSettings:
+        # Not every other backbone runs at another size.
+        is_quick = self.effort == "fast" and self.backbone in (None, DEFAULT_BACKBONE)
         return BackboneSettings(
             device=self.device,
             backbone=self.backbone or DEFAULT_BACKBONE,
             weights=self.weights,
-            image_size=self.image_size,
+            image_size=self.image_size or (QUICK_SIZE if is_quick else BackboneSettings.image_size),
             runtime=self.runtime,
         )
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from labelfix.data.class_names import worth_showing
 from labelfix.data.dataset import Dataset
-from labelfix.data.walking import CHANGES, EARLIER_DROPS
 from labelfix.errors import InputError
 from labelfix.gate import baseline
 from labelfix.gate.history import compare_with
@@ -16,8 +15,7 @@ from labelfix.gate.outcome import Finding
 from labelfix.gate.rules import Gate
 from labelfix.jupyter import Drawn, data_frame
 from labelfix.rendering.gate import junit, markdown
-from labelfix.runs.changes import Change, read_changes
-from labelfix.runs.journal import read_journals
+from labelfix.runs.changes import earlier_changes
 from labelfix.runs.staging import staged
 from labelfix.runs.writing import run_summary
 from labelfix.settings.check import CheckSettings
@@ -119,10 +117,3 @@ def _marks(gate: Gate) -> dict[str, list[str]]:
     if gate.new is None:
         return {}
     return {"gate": np.select([gate.doubted, gate.new], ["doubted", "new"], "").tolist()}
-
-
-def earlier_changes(dataset: Path) -> list[Change]:
-    home = dataset if dataset.is_dir() else dataset.parent
-    files = [home / EARLIER_DROPS, home / CHANGES]
-    files += [journal.folder / CHANGES for journal in read_journals(dataset)]
-    return [change for file in files for change in read_changes(file)]

@@ -18,6 +18,7 @@ from labelfix.runs.staging import Stage
 from labelfix.runs.writing import run_summary, write_run
 from labelfix.settings.common import RunSettings
 from labelfix.settings.fields import as_saved
+from labelfix.settings.looks import LookSettings
 from labelfix.steps.frames import keep_frame
 from labelfix.steps.inputs import decision_files, load_decisions
 
@@ -30,7 +31,8 @@ def study(
 ) -> Study:
     """As prepare_study, with the decisions that the settings name."""
     decisions = load_decisions(dataset, settings)
-    return prepare_study(dataset, features, decisions, settings, settings.seed, unreadable)
+    backbone = settings.first() if isinstance(settings, LookSettings) else settings
+    return prepare_study(dataset, features, decisions, backbone, settings.seed, unreadable)
 
 
 def finish(
