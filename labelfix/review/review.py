@@ -16,6 +16,7 @@ from labelfix.data.names import as_label
 from labelfix.errors import InputError
 from labelfix.rendering.page import update_audit
 from labelfix.review import audit
+from labelfix.review.answers import Answers, Rows, collect_answers
 from labelfix.review.learner import Learner
 from labelfix.review.ledger import Ledger
 from labelfix.runs.run import REPORT, SUMMARY, Run, read_run
@@ -37,27 +38,6 @@ class Progress:
     """Of the `recent` last answers, outside an audit."""
 
 
-@dataclass(frozen=True)
-class Answers:
-    """The decisions at one moment. Each array is (rows,)."""
-
-    revision: int
-    decided: np.ndarray
-    seen: np.ndarray
-    """Decided, and not in bulk."""
-    wrong: np.ndarray
-    """1 or 0, or NaN where no decision says whether the given label was wrong."""
-    in_order: np.ndarray
-    """The numbers of the decided rows, oldest first."""
-    hidden: np.ndarray
-    """Drawn for an audit and not yet answered, so to be shown nowhere else."""
-
-    @property
-    def observed(self) -> np.ndarray:
-        """As `wrong`, without what was accepted in bulk, which is only the model's word."""
-        return np.where(self.seen, self.wrong, np.nan)
-
-
 class Review:
     """A review of `run`: a run folder, or what `clean` returned. Rows are numbered from 0.
 
@@ -67,7 +47,7 @@ class Review:
 
     def __init__(self, run: Run | str | os.PathLike[str]) -> None:
         self.run = read_run(Path(os.path.abspath(run)))
-        self.ledger = Ledger(self.run)
+        self.ledger, self._rows = Ledger(self.run), Rows(self.run)
         self._answers: Answers | None = None
         self._learnt = (-1, np.empty(0))
 
@@ -137,9 +117,9 @@ class Review:
         self.require_current()
         with self.ledger.lock:
             answers = self.answers()
-            unseen = np.flatnonzero(self._auditable & ~answers.seen)
+            unseen = np.flatnonzero(self._rows.auditable & ~answers.seen)
             if not answers.hidden.any() and len(unseen):
-                seen = np.flatnonzero(self._auditable & ~np.isnan(answers.observed))
+                seen = np.flatnonzero(self._rows.auditable & ~np.isnan(answers.observed))
                 prior, seed = self.error_probabilities(), seed + len(self.ledger.draws)
                 self.ledger.add_draw(audit.draw(unseen, seen, prior, count, seed))
             return self.unanswered()
@@ -156,10 +136,10 @@ class Review:
         With an audit that is its 95% interval. Without one it is the model's, brought up to date.
         """
         wrong = self.answers().observed
-        if audited := audit.estimate(self.ledger.draws, wrong, self._prior):
+        if audited := audit.estimate(self.ledger.draws, wrong, self._rows.prior):
             return audited
-        wrong, rows = wrong[self._auditable], max(int(self._auditable.sum()), 1)
-        open_rows = self.error_probabilities()[self._auditable][np.isnan(wrong)]
+        wrong, rows = wrong[self._rows.auditable], max(int(self._rows.auditable.sum()), 1)
+        open_rows = self.error_probabilities()[self._rows.auditable][np.isnan(wrong)]
         found = float(np.nansum(wrong))
         rate = (found + float(open_rows.sum())) / rows
         low, high = self.run.summary["estimated_error_interval"]
@@ -172,7 +152,7 @@ class Review:
         drawn = [row for draw in self.ledger.draws for row in draw.rows]
         recent = answers.observed[answers.in_order[~np.isin(answers.in_order, drawn)]]
         recent = recent[~np.isnan(recent)][-RECENT:]
-        left = float(self.error_probabilities()[self._checked & ~answers.decided].sum())
+        left = float(self.error_probabilities()[self._rows.checked & ~answers.decided].sum())
         found = int(np.nansum(answers.wrong))
         return Progress(len(answers.in_order), found, left, len(recent), int(recent.sum()))
 
@@ -180,7 +160,8 @@ class Review:
         """Return every undecided row: any that fail a gate, then by error probability."""
         answers = self.answers()
         worth = (
-            np.where(self._checked, self.error_probabilities(), -1) + 2 * self.run.arrays.failing
+            np.where(self._rows.checked, self.error_probabilities(), -1)
+            + 2 * self.run.arrays.failing
         )
         rows = np.flatnonzero(~answers.decided & ~answers.hidden)
         return rows[np.argsort(-worth[rows], kind="stable")]
@@ -190,8 +171,7 @@ class Review:
         answers = self.answers()
         if (learnt := self._learnt)[0] != answers.revision:
             wrong, order = answers.observed, answers.in_order
-            # The run has learnt from its own decisions, and gave those rows no odds to correct.
-            rows = order[~np.isnan(wrong[order]) & self._checked[order] & ~self._settled[order]]
+            rows = order[(~np.isnan(wrong) & self._rows.checked & ~self._rows.settled)[order]]
             values = self._learner.probabilities(rows, wrong[rows])
             if self.ledger.renames:
                 names = np.array([self._renamed(name) for name in self._classes])
@@ -207,18 +187,8 @@ class Review:
             if self._answers and self._answers.revision == self.ledger.revision:
                 return self._answers
             revision, latest = self.ledger.revision, dict(self.ledger.decisions.latest)
-        given, spare = self.run.rows["given_label"], self._spare
-        made = sorted(latest.items(), key=lambda pair: pair[1].time)
-        made = [(row, decision) for row, decision in made if decision.action != "clear"]
-        rows = np.array([row for row, _ in made], int)
-        decided, seen, drawn = np.zeros((3, len(given)), bool)
-        decided[rows], seen[rows] = True, [not decision.bulk for _, decision in made]
-        wrong = np.full(len(given), np.nan)
-        wrong[rows] = [self._renamed(d.label) != self._renamed(given[row]) for row, d in made]
-        wrong[[row for row, d in made if d.action == "drop" and spare[row]]] = np.nan
-        wrong[~self._auditable] = np.nan
-        drawn[[row for draw in self.ledger.draws for row in draw.rows]] = True
-        self._answers = answers = Answers(revision, decided, seen, wrong, rows, drawn & ~seen)
+        renames, draws = self.ledger.renames, self.ledger.draws
+        self._answers = answers = collect_answers(self._rows, latest, renames, draws, revision)
         return answers
 
     def audited(self) -> dict[str, Any] | None:
@@ -226,7 +196,7 @@ class Review:
         if not self.ledger.draws:
             return None
         answers = self.answers()
-        if not (result := audit.estimate(self.ledger.draws, answers.observed, self._prior)):
+        if not (result := audit.estimate(self.ledger.draws, answers.observed, self._rows.prior)):
             return None
         drawn = len({row for draw in self.ledger.draws for row in draw.rows})
         rate, *interval = (round(figure, 6) for figure in result)
@@ -282,33 +252,7 @@ class Review:
             np.array([index[label] for label in self.run.rows[column]])
             for column in ("given_label", "alternative_label")
         )
-        return Learner(self._prior, given, rival, self.run.arrays.embedding)
-
-    @cached_property
-    def _prior(self) -> np.ndarray:
-        """A row that was not checked, or was decided and taken back, is as likely wrong as any."""
-        usual = self.run.summary["estimated_error_rate"] or 0.0
-        return np.where(self._checked & ~self._settled, self.run.arrays.error_probability, usual)
-
-    @cached_property
-    def _checked(self) -> np.ndarray:
-        return ~np.isnan(self.run.arrays.error_probability) | (self._settled & self._auditable)
-
-    @cached_property
-    def _settled(self) -> np.ndarray:
-        return np.array(list(map(bool, self.run.rows["decision"])))
-
-    @cached_property
-    def _auditable(self) -> np.ndarray:
-        labelled = np.array(list(map(bool, self.run.rows["given_label"])))
-        return labelled & ~self.run.arrays.flagged("unreadable")
-
-    @cached_property
-    def _spare(self) -> np.ndarray:
-        """Rows that a person may drop for being a copy or a poor image, whatever their label."""
-        return (self.run.arrays.copy_groups >= 0) | self.run.arrays.flagged(
-            "dark", "blurry", "tiny"
-        )
+        return Learner(self._rows.prior, given, rival, self.run.arrays.embedding)
 
 
 def _whole(value: Any, name: str, least: int = 0) -> int:

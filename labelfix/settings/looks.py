@@ -15,8 +15,8 @@ QUICK_SIZE = 112
 class LookSettings(BackboneSettings):
     effort: Effort = option(
         "auto",
-        "fast is one look at small images. thorough shows every image to a second one too. auto shows it the "
-        "doubtful images and a sample, unless you chose the features yourself.",
+        "fast is one look at small images. thorough shows every image to a second model too. "
+        "auto shows it the doubtful images and a sample, unless you chose the features yourself.",
     )
     second_model: str | None = option(
         None,
