@@ -8,12 +8,14 @@ from functools import cache
 from itertools import product
 
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage
 
 from labelfix.features.neighbours import unit
 
 SMALL, PATCH, PATCH_REACH = 16, 8, 0.62
 """The search compares the middle of one image, as 8 x 8 points, with places in the other."""
+_WAVES = np.isin(np.add.outer(range(PATCH), range(PATCH)), range(1, 7))
+"""The cosine waves of a patch that are compared: not its mean, nor its finest."""
 LEAST_FIT = 0.87
 MOST_STRETCH = 1.6
 RINGS, HARMONICS = 7, 6
@@ -59,7 +61,7 @@ def align(greys: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     small = (images[:, ::2] + images[:, 1::2]).reshape(len(rows), -1)
     small = small[:, ::2] + small[:, 1::2]
     spots, middles = (
-        unit((small @ cutter).reshape(-1, PATCH**2)).reshape(len(rows), -1, PATCH**2)
+        unit((small @ cutter).reshape(-1, _WAVES.sum())).reshape(len(rows), -1, _WAVES.sum())
         for cutter in (placed, oriented)
     )
     ways = ((one, other), (other, one))  # either may be the crop
@@ -154,8 +156,10 @@ def _operators() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
     def cutter(matrices: np.ndarray) -> np.ndarray:
         points = np.concatenate(matrices @ patch, axis=1)
-        cut = _cutter(SMALL, 0.6, points).reshape(SMALL**2, len(matrices), -1)
-        return (cut - cut.mean(axis=2, keepdims=True)).reshape(SMALL**2, -1)
+        cut = _cutter(SMALL, 0.6, points).reshape(SMALL**2, len(matrices), PATCH, PATCH)
+        return np.asarray(
+            fft.dctn(cut, axes=(2, 3), norm="ortho")[..., _WAVES].reshape(len(cut), -1)
+        )
 
     tried = np.array(warps, np.float32)
     return tried, cutter(tried), cutter(ORIENTATIONS)
