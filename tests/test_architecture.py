@@ -12,13 +12,26 @@ LAYERS = [
 ]  # fmt: skip
 
 
+def imports(source):
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), "a relative import would get past this test"
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            yield from (prefix + alias.name for alias in node.names)
+
+
+def test_every_form_of_import_is_seen():
+    source = "import labelfix.a\nfrom labelfix import b\ndef f():\n from labelfix.c import d"
+    assert list(imports(source)) == ["labelfix.a", "labelfix.b", "labelfix.c.d"]
+
+
 @pytest.mark.parametrize("folder", sorted(f.parent.name for f in PACKAGE.glob("*/__init__.py")))
 def test_imports_point_one_way(folder):
     imported = {
-        node.module.split(".")[1]
+        name.split(".")[1]
         for file in (PACKAGE / folder).rglob("*.py")
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("labelfix.")
+        for name in imports(file.read_text(encoding="utf-8"))
+        if name.startswith("labelfix.")
     }
     assert not imported & set(LAYERS[LAYERS.index(folder) + 1 :])
 

@@ -14,8 +14,8 @@ from labelfix.data.cells import relative_paths
 from labelfix.data.embedded import holder_of
 from labelfix.data.locating import unanchored
 from labelfix.data.names import folded
-from labelfix.data.walking import CHANGES, EARLIER_DROPS, MARKER
 from labelfix.errors import InputError
+from labelfix.own_files import CHANGES, EARLIER_DROPS, MARKER
 from labelfix.progress import progress
 from labelfix.runs.changes import Change, write_changes
 

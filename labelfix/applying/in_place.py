@@ -18,8 +18,8 @@ from labelfix.applying.planning import Plan
 from labelfix.atomic import replacing
 from labelfix.data.hashing import hash_file
 from labelfix.data.names import as_label
-from labelfix.data.walking import CHANGES
 from labelfix.errors import InputError
+from labelfix.own_files import CHANGES
 from labelfix.progress import progress
 from labelfix.runs import journal as journals
 from labelfix.runs.changes import Change, write_changes

@@ -7,16 +7,9 @@ from dataclasses import dataclass, field
 from labelfix.data.images import has_image_extension, starts_like_image
 from labelfix.data.limits import MAX_ROWS
 from labelfix.errors import InputError
+from labelfix.own_files import CHANGES, is_own_folder, is_own_name
 
-RUNS = "labelfix-runs"
-UNDO_SUFFIX = ".labelfix-undo"
-LOCK_SUFFIX = ".labelfix-lock"
-MARKER = ".labelfix-partial"
-"""Shows that a partial folder is ours."""
-CHANGES = "labelfix-changes.csv"
-EARLIER_DROPS = "labelfix-earlier-drops.csv"
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "lost+found"}
-_RUN_FILES = {"summary.json", "labels.csv", "settings.yaml"}
 
 Parts = tuple[str, ...]
 
@@ -57,13 +50,13 @@ def walk(top: str, searching: bool = False) -> Tree:
         except OSError as error:
             raise InputError(f"Cannot list {folder}: {error.strerror}.") from error
         is_copy = searching and CHANGES in entries
-        if parts and (is_copy or MARKER in entries or entries.keys() >= _RUN_FILES):
+        if parts and (is_copy or is_own_folder(entries.keys())):
             above_output.update(parts[:end] for end in range(len(parts)))
             continue
         tree.folders.append(parts)
         for name in sorted(entries):
             entry = entries[name]
-            if _is_ours(name):
+            if is_own_name(name):
                 continue
             if _is_hidden(name):
                 tree.skipped["hidden or system file"] += 1
@@ -89,12 +82,8 @@ def walk(top: str, searching: bool = False) -> Tree:
 
 def is_passed_over(name: str) -> bool:
     """Whether a folder of this name is never read."""
-    return _is_hidden(name) or _is_ours(name)
+    return _is_hidden(name) or is_own_name(name)
 
 
 def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name.lower() in _SYSTEM_NAMES
-
-
-def _is_ours(name: str) -> bool:
-    return name in (RUNS, CHANGES, EARLIER_DROPS) or name.endswith((UNDO_SUFFIX, LOCK_SUFFIX))

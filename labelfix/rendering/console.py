@@ -48,7 +48,8 @@ def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[Tex
         table.add_row(*(text(cell) if isinstance(cell, str) else cell for cell in row))
     if table.row_count:
         print_heading(title)
-        Console().print(table)
+        # In a pipe or a log no cell is folded, so that a path can be found whole.
+        Console(width=None if Console().is_terminal else 100_000).print(table)
 
 
 def print_heading(title: str) -> None:

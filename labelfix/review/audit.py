@@ -12,7 +12,7 @@ import numpy as np
 BY_DOUBT = 0.1
 """The share of the sample that goes where the model is unsure. More widens the interval of a
 clean dataset, whose errors the model does not see."""
-DEVIATIONS = 2.05
+DEVIATIONS = 2.15
 """Above 1.96, as the variance comes from the few answers that differ from their neighbours'."""
 RULE_OF_THREE = 3.0
 

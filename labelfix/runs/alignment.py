@@ -8,8 +8,8 @@ import numpy as np
 
 from labelfix.cache import Store
 from labelfix.data.dataset import Dataset
-from labelfix.data.walking import CHANGES
 from labelfix.errors import InputError
+from labelfix.own_files import CHANGES
 from labelfix.runs.changes import read_changes
 from labelfix.runs.journal import read_journals
 

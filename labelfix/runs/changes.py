@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from labelfix.data.cells import read_columns, relative_paths, write_columns
-from labelfix.data.walking import CHANGES, EARLIER_DROPS
 from labelfix.errors import InputError
+from labelfix.own_files import CHANGES, EARLIER_DROPS
 from labelfix.runs.journal import read_journals
 from labelfix.versions import require_known
 

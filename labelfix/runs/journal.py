@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from labelfix.atomic import replacing
 from labelfix.data.names import folded
-from labelfix.data.walking import UNDO_SUFFIX
 from labelfix.errors import InputError
+from labelfix.own_files import UNDO_SUFFIX
 from labelfix.versions import require_known
 
 FORMAT = 1

@@ -14,6 +14,7 @@ from labelfix.data.travelling import FROM_RUN, Whereabouts, find_dataset, ways_f
 from labelfix.errors import InputError
 from labelfix.issues.decisions import Decision
 from labelfix.jupyter import Drawn, data_frame
+from labelfix.own_files import LABELS, SETTINGS, SUMMARY
 from labelfix.runs.decisions import occurrences
 from labelfix.versions import require_known
 
@@ -23,9 +24,6 @@ if TYPE_CHECKING:
     from labelfix.runs.arrays import RunArrays
 
 FORMAT = 1
-SUMMARY = "summary.json"
-LABELS = "labels.csv"
-SETTINGS = "settings.yaml"
 PROBABILITIES = "probabilities.npz"
 SIMILAR = "similar.npy"
 EMBEDDING = "embedding.npy"

@@ -13,8 +13,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from labelfix.atomic import replacing
-from labelfix.data.walking import LOCK_SUFFIX, MARKER, RUNS
 from labelfix.errors import InputError
+from labelfix.own_files import LOCK_SUFFIX, MARKER, RUNS
 from labelfix.progress import note
 from labelfix.runs.review_log import LOG, append_step, read_steps
 from labelfix.runs.run import SUMMARY, is_run, read_run

@@ -13,8 +13,8 @@ from labelfix.applying.planning import Plan, make_plan
 from labelfix.applying.present import dataset_of
 from labelfix.applying.renaming import record_renames
 from labelfix.data.names import natural_order
-from labelfix.data.walking import CHANGES
 from labelfix.errors import InputError
+from labelfix.own_files import CHANGES
 from labelfix.progress import note
 from labelfix.runs.changes import Change
 from labelfix.runs.journal import home_beside, locked, next_folder, read_journals

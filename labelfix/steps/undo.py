@@ -9,8 +9,8 @@ from typing import Any
 from labelfix.applying.in_place import Restoration, take_back
 from labelfix.applying.present import dataset_of
 from labelfix.data.formats import may_hold_labels
-from labelfix.data.walking import CHANGES
 from labelfix.errors import InputError
+from labelfix.own_files import CHANGES
 from labelfix.runs.changes import read_changes
 from labelfix.runs.journal import homes_of, locked, read_journals
 from labelfix.runs.run import is_run, read_run

@@ -144,3 +144,9 @@ def test_a_run_from_another_system_gets_its_page(tmp_path):
     rows = [entry | {"sha256": "ab"} for entry in pets()]
     run = write_run(tmp_path / "run", rows, root=r"C:\photos", data=r"C:\photos")
     assert labelfix("report", run.folder, "--html", tmp_path / "page.html").code == 0
+
+
+def test_piped_output_never_breaks_a_path(tmp_path):
+    path = "/".join(["a folder with a long name"] * 8) + "/1.png"
+    run = write_run(tmp_path, [*pets(), row(path, "cat", "dog", 0.999)])
+    assert path in labelfix("report", run.folder).out
