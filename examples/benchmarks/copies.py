@@ -59,7 +59,7 @@ def as_groups(sets: list[list[str]]) -> Groups:
 
 
 def by_labelfix(work: Path) -> Groups:
-    run = labelfix.clean(work, out=f"{work}-run", effort="fast")
+    run = labelfix.clean(work, out=f"{work}-run", effort="fast", image_size=224)
     sets: dict[int, list[str]] = {}
     for path, group in zip(run.rows["path"], run.arrays.copy_groups.tolist(), strict=True):
         sets.setdefault(group, []).append(path)

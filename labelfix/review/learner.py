@@ -11,9 +11,9 @@ from scipy.special import expit, logit
 from labelfix.evidence.labels import one_hot
 from labelfix.features.neighbours import unit
 
-CLASS_VARIANCE, LABEL_VARIANCE = 3.0, 1.5
+CLASS_VARIANCE, LABEL_VARIANCE = 1.5, 1.5
 """Of the prior on u and v. More learns faster, and is misled more by a few odd answers."""
-PAIR_VARIANCE, LEVEL_VARIANCE, SLOPE_VARIANCE = 0.3, 0.3, 0.05
+PAIR_VARIANCE, LEVEL_VARIANCE, SLOPE_VARIANCE = 0.5, 0.3, 0.05
 SUREST = 6.0
 """Log-odds past this add nothing to the slope's term."""
 MOST_ANSWERS = 5000
