@@ -16,7 +16,9 @@ SMALL, PATCH, PATCH_REACH = 16, 8, 0.62
 """The search compares the middle of one image, as 8 x 8 points, with places in the other."""
 _WAVES = np.isin(np.add.outer(range(PATCH), range(PATCH)), range(1, 7))
 """The cosine waves of a patch that are compared: not its mean, nor its finest."""
-LEAST_FIT = 0.87
+USUAL_FINENESS = 0.2
+"""Of squared slopes to variance. In a finer pattern, the same error of place costs more fit."""
+LEAST_FIT = 0.82
 MOST_STRETCH = 1.6
 RINGS, HARMONICS = 7, 6
 MOST_POINTS = 1500
@@ -53,7 +55,7 @@ def rings(greys: np.ndarray) -> np.ndarray:
 def align(greys: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the warp from the first of each of (pairs, 2) thumbnails to the second, and its fit.
 
-    The fit is a correlation, or zero where the search finds nothing like it.
+    The fit is a correlation, with an allowance for fine patterns, or zero where nothing is alike.
     """
     rows, places = np.unique(pairs, return_inverse=True)
     images, (one, other) = greys[rows].astype(np.float32), places.reshape(pairs.shape).T
@@ -73,7 +75,10 @@ def align(greys: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     if len(good := np.flatnonzero(best.max(axis=1) >= LEAST_FIT)):
         blur = smooth(np.eye(images.shape[1]), 0.8, axes=(0,))
         inner, outer = (blur @ images[np.where(way, *of)[good]] @ blur.T for of in ways[::-1])
-        warps[good], correlations[good] = refine(inner, outer, warps[good], 5, stride=2)
+        warps[good], fit = refine(inner, outer, warps[good], 5, stride=2)
+        slopes = sum(np.diff(inner, axis=axis).var(axis=(1, 2)) for axis in (1, 2))
+        fineness = slopes / (USUAL_FINENESS * inner.var(axis=(1, 2)) + 1e-6)
+        correlations[good] = 1 - (1 - fit) / np.maximum(fineness, 1)
     warps[way == 1] = np.linalg.inv(warps[way == 1])
     stretches = np.linalg.norm(warps[:, :2, :2], axis=1)
     return warps, correlations * (np.abs(np.log(stretches)).max(axis=1) < np.log(MOST_STRETCH))

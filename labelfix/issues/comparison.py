@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 from scipy import fft, ndimage
 
 from labelfix.data.images import UnreadableImage, open_image
 from labelfix.issues.alignment import ORIENTATIONS, refine, smooth
 
-LONGEST_SIDE, LONGEST_ALTERED = 640, 224
+LONGEST_SIDE, LONGEST_ALTERED = 640, 400
 """Enough to tell the figures on two pages apart, and little enough to be quick."""
+SHRINK, SMALLEST_SHRUNK = 0.5, 48
 SNAP = 0.012
 """A warp this near to a plain mirror image or quarter turn is taken for exactly that."""
 NEAR_MISS = 4.0
@@ -61,19 +62,28 @@ def compare(one: Image.Image, other: Image.Image, warp: np.ndarray, steps: int =
     scales = np.linalg.norm(warp[:2, :2] * np.array(other.size)[:, None] / one.size, axis=0)
     size = np.array(one.size) * np.minimum(scales, 1)
     is_upright = bool(is_plain and (plain == np.eye(3)).all())
+    is_shrunk = not is_upright and size.max() > SMALLEST_SHRUNK
+    size *= max(SMALLEST_SHRUNK / size.max(), SHRINK) if is_shrunk else 1
     size *= min(1, (LONGEST_SIDE if is_upright else LONGEST_ALTERED) / size.max())
     ours = _resized(one, size)
     theirs = _resized(other, np.abs(plain[:2, :2]) @ (size / np.linalg.norm(warp[:2, :2], axis=0)))
-    for shrink in sorted({1, 1 + max(ours.size) // 100}, reverse=True) * (
-        steps > 0 and not is_plain
-    ):
-        greys = (_resized(i.convert("L"), np.array(i.size) / shrink) for i in (ours, theirs))
-        inner, outer = (smooth(np.asarray(grey)[None], 0.8) for grey in greys)
-        warp = refine(inner, outer, warp[None].astype(np.float32), steps)[0][0]
+    if is_shrunk:  # a line one pixel wide does not survive being moved by half a pixel
+        ours, theirs = (image.filter(ImageFilter.BoxBlur(0.5)) for image in (ours, theirs))
+    if steps and not is_plain:
+        warp = _refined(ours, theirs, warp, steps)
     found, inside = _warped(theirs, warp, ours.size, is_plain)
     unaltered = is_upright and not _is_tinted(ours, found)
     mismatch = _mismatch(ours, found, inside, is_plain)
     return Likeness(mismatch, unaltered, unaltered and mismatch <= 1 and _is_enlarged(one, other))
+
+
+def _refined(one: Image.Image, other: Image.Image, warp: np.ndarray, steps: int) -> np.ndarray:
+    """Go from coarse to fine, as a thumbnail's warp is off by several of a large image's pixels."""
+    for shrink in sorted({1, 1 + max(one.size) // 100}, reverse=True):
+        greys = (_resized(i.convert("L"), np.array(i.size) / shrink) for i in (one, other))
+        inner, outer = (smooth(np.asarray(grey)[None], 0.8) for grey in greys)
+        warp = refine(inner, outer, warp[None].astype(np.float32), steps)[0][0]
+    return warp
 
 
 def _nearest_plain(warp: np.ndarray) -> np.ndarray:
