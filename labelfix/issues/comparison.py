@@ -22,7 +22,7 @@ LEAST_SLOPE, USUAL_EDGES = 5.0, 900
 LEAST_LEEWAY, MOST_LEEWAY, PLAIN_LEEWAY = 0.6, 2.0, 1.6
 MOST_TINT, MOST_LOCAL_TINT = 5, 32
 """In levels: how far a duplicate's colours may differ on average, and in any spot."""
-ENLARGED = 0.16
+ENLARGED = 0.13
 """An image is an enlargement if its finest octave has less than this of the next one's energy."""
 
 
@@ -163,4 +163,4 @@ def _is_enlarged(one: Image.Image, other: Image.Image) -> bool:
         for n in (1, 0, -1)
     )
     # A smooth original has no fine detail either, and must not give way to its thumbnail.
-    return bool(fine - middle < ENLARGED * (middle - coarse) and coarse < 0.98 * middle)
+    return bool(fine - middle < ENLARGED * (middle - coarse) and coarse < 0.997 * middle)

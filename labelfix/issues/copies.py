@@ -4,8 +4,10 @@ Neighbours, by features and by rings of pixels, propose pairs. Their thumbnails 
 other, and the few that fit are compared at full size. Only that makes a copy.
 """
 
+import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,7 +44,7 @@ class Copies:
     altered: np.ndarray
     """The first row among its copies of every kind."""
     detail: np.ndarray
-    """The pixels that an image really has: an enlargement has one fewer than its source."""
+    """The pixels that an image really has. Recompressed or enlarged, just under its source's."""
 
 
 def find_copies(
@@ -67,11 +69,23 @@ def find_copies(
     same = merge_groups(exact, first_linked(len(exact), *pairs[outcomes >= SAME].T))
     links = pairs[outcomes == ALTERED]
     links = links[~_changes_class(given[links])]
-    detail = thumbnails["pixels"].astype(int)
-    enlargements = pairs[outcomes == ENLARGED]
-    small, large = np.take_along_axis(enlargements, detail[enlargements].argsort(axis=1), 1).T
-    np.minimum.at(detail, large, detail[small] - 1)
+    detail = _detail(
+        dataset, thumbnails["pixels"], pairs[outcomes == SAME], pairs[outcomes == ENLARGED]
+    )
     return Copies(same, merge_groups(same, first_linked(len(exact), *links.T)), detail[exact])
+
+
+def _detail(
+    dataset: Dataset, pixels: np.ndarray, duplicates: np.ndarray, enlargements: np.ndarray
+) -> np.ndarray:
+    detail = pixels.astype(int)
+    for pair in duplicates[pixels[duplicates[:, 0]] == pixels[duplicates[:, 1]]].tolist():
+        with suppress(OSError):  # such as an image inside a table
+            squeezed = min(pair, key=lambda row: os.path.getsize(dataset.files[row]))
+            detail[squeezed] = pixels[squeezed] - 1
+    small, large = np.take_along_axis(enlargements, pixels[enlargements].argsort(axis=1), 1).T
+    np.minimum.at(detail, large, pixels[small].astype(int) - 2)
+    return detail
 
 
 def _changes_class(classes: np.ndarray) -> np.ndarray:

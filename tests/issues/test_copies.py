@@ -55,11 +55,12 @@ def test_the_copy_that_stays_has_the_likeliest_label_and_the_most_real_detail(tm
     small = scene(2, (32, 32))
     bad = {"a/thumbnail.jpg": scene(0).reduce(2), "a/misfiled.jpg": scene(1)}
     bad["a/enlarged.jpg"] = small.resize((224, 224), Image.BICUBIC)
+    bad["a/squeezed.jpg"] = small
     good = {"a/full.jpg": scene(0), "b/filed.png": scene(1), "a/small.png": small}
     run = run_on(tmp_path, bad | good, {"a/misfiled.jpg": "b"})
     assert dropped(run, "duplicates") == set(bad)
     Review(run).decide([run.rows["path"].index(p) for p in ("a/enlarged.jpg", "a/small.png")], "a")
-    assert dropped(run, "duplicates") == {"a/thumbnail.jpg", "a/misfiled.jpg"}
+    assert dropped(run, "duplicates") == set(bad) - {"a/enlarged.jpg"}
 
 
 def test_forms_on_one_template_and_frames_of_a_fixed_camera_are_no_copies(tmp_path):
