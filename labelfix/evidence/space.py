@@ -8,6 +8,7 @@ from scipy import linalg, sparse
 
 from labelfix import tuning
 from labelfix.evidence.labels import Labels, sample
+from labelfix.evidence.source import chunks
 from labelfix.features.neighbours import Neighbours, nearest, unit
 
 NEIGHBOURS, MOST_NEIGHBOURS_LOST = 50, 20
@@ -38,7 +39,10 @@ class FeatureSpace:
     @cached_property
     def directions(self) -> np.ndarray:
         """(rows, dimensions): the features, centred and of length one."""
-        return unit(self.vectors - self.centre)
+        directions = np.empty(self.vectors.shape, np.float32)
+        for some in chunks(*directions.shape):
+            directions[some] = unit(self.vectors[some] - self.centre)
+        return directions
 
     @cached_property
     def axes(self) -> np.ndarray | None:

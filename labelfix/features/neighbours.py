@@ -13,9 +13,7 @@ from labelfix.progress import note
 from labelfix.shortages import is_out_of_memory
 
 MOST_EXACT = 25_000
-CELLS_PROBED = 12
-"""Of 2 sqrt(rows) cells. More finds more of the exact neighbours, and costs in proportion."""
-QUERIES_PER_CHUNK = 32_768
+RESULTS_PER_CHUNK = 2**23
 MOST_SEARCHED = 2048
 
 Search = Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]
@@ -52,7 +50,13 @@ def nearest(
     A row is never its own neighbour, nor that of its family. `queries` are other vectors to search
     for instead, and for them nothing is left out.
     """
-    prepare = unit if metric == "cosine" else lambda rows: np.asarray(rows, np.float32)
+
+    def prepare(some: np.ndarray) -> np.ndarray:
+        """A million rows that are of length one already are not worth a second copy."""
+        some = np.asarray(some, np.float32)
+        is_ready = metric != "cosine" or np.allclose(np.einsum("ij,ij->i", some, some), 1)
+        return some if is_ready else unit(some)
+
     members = np.flatnonzero(among)
     own = queries is None
     queries = vectors if queries is None else queries
@@ -62,22 +66,27 @@ def nearest(
         return Neighbours(rows, squares)
     families = np.arange(len(vectors)) if families is None else families
     search = _searcher(lambda: prepare(vectors if among.all() else vectors[members]), device)
-    for start in range(0, len(queries), QUERIES_PER_CHUNK):
-        todo, asked = np.arange(start, min(start + QUERIES_PER_CHUNK, len(queries))), k + 2
-        while len(todo):
-            asked = min(asked, len(members))
-            found_squares, positions = search(prepare(queries[todo]), asked)
-            found, usable = members[positions], positions >= 0
-            kin = usable & (families[found] == families[todo, None]) if own else ~usable
-            usable &= ~kin
-            order = np.argsort(~usable, axis=1, kind="stable")[:, :k]
-            width = order.shape[1]
-            rows[todo, :width] = np.take_along_axis(np.where(usable, found, -1), order, 1)
-            found_squares = np.where(usable, np.maximum(found_squares, 0), np.inf)
-            squares[todo, :width] = np.take_along_axis(found_squares, order, 1)
-            if asked >= min(len(members), max(MOST_SEARCHED, k + 2)):
-                break
-            todo, asked = todo[kin.sum(axis=1) > asked - k], min(4 * asked, MOST_SEARCHED)
+
+    def fill(todo: np.ndarray, asked: int) -> np.ndarray:
+        """Search for some queries, and return those that found too many of their own family."""
+        found_squares, positions = search(prepare(queries[todo]), asked)
+        found, usable = members[positions], positions >= 0
+        kin = usable & (families[found] == families[todo, None]) if own else ~usable
+        usable &= ~kin
+        order = np.argsort(~usable, axis=1, kind="stable")[:, :k]
+        width = order.shape[1]
+        rows[todo, :width] = np.take_along_axis(np.where(usable, found, -1), order, 1)
+        found_squares = np.where(usable, np.maximum(found_squares, 0), np.inf)
+        squares[todo, :width] = np.take_along_axis(found_squares, order, 1)
+        return todo[kin.sum(axis=1) > asked - k]
+
+    todo, asked = np.arange(len(queries)), min(k + 2, len(members))
+    while len(todo):
+        parts = np.array_split(todo, 1 + len(todo) * max(asked, 50) // RESULTS_PER_CHUNK)
+        todo = np.concatenate([fill(part, asked) for part in parts])
+        if asked >= min(len(members), MOST_SEARCHED):
+            break
+        asked = min(4 * asked, MOST_SEARCHED, len(members))
     return Neighbours(rows, squares / 2 if metric == "cosine" else np.sqrt(squares))
 
 
@@ -109,16 +118,11 @@ def _faiss(base: np.ndarray) -> Search:
     import faiss
 
     limit_threads()
-    rows, dimensions = base.shape
-    if rows <= MOST_EXACT:
+    if len(base) <= MOST_EXACT:
         return lambda queries, k: faiss.knn(queries, base, k)
-    index = faiss.index_factory(dimensions, f"IVF{int(2 * rows**0.5)},SQ8")
-    clustering = faiss.extract_index_ivf(index)
-    clustering.cp.max_points_per_centroid, clustering.cp.min_points_per_centroid = 48, 1
-    clustering.nprobe = CELLS_PROBED
-    index.train(base)
-    index.add(base)
-    return lambda queries, k: index.search(queries, k)
+    from labelfix.features.cells import Cells
+
+    return Cells(base).search
 
 
 def _torch(base: np.ndarray, device: Any) -> Search:
