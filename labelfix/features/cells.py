@@ -20,7 +20,7 @@ class Cells:
         options = {"niter": 6, "max_points_per_centroid": 24, "min_points_per_centroid": 1}
         clustering = faiss.Kmeans(dimensions, max(rows // ROWS_PER_CELL, 1), **options)
         clustering.train(base)
-        self.base, self.centres = base, clustering.centroids
+        self.base, self.centres = base, np.asarray(clustering.centroids)
         self.lengths = np.einsum("ij,ij->i", base, base)
         self.members = _grouped(faiss.knn(base, self.centres, 1)[1][:, 0], len(self.centres))
         self.sizes = np.array(list(map(len, self.members)))
@@ -33,7 +33,7 @@ class Cells:
             np.empty((len(queries), k), int),
         )
         weights = 1 / np.arange(1, near.shape[1] + 1) ** 2
-        for some in filter(len, _grouped(near[:, 0], len(self.centres))):
+        for some in (group for group in _grouped(near[:, 0], len(self.centres)) if len(group)):
             votes = np.bincount(near[some].ravel(), np.tile(weights, len(some)), len(self.centres))
             cells = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]
             enough = np.searchsorted(np.cumsum(self.sizes[cells]), CANDIDATES) + 1
