@@ -40,7 +40,7 @@ class FeatureSpace:
     def directions(self) -> np.ndarray:
         """(rows, dimensions): the features, centred and of length one."""
         directions = np.empty(self.vectors.shape, np.float32)
-        for some in chunks(len(directions), directions.shape[1]):
+        for some in chunks(len(directions), len(self.centre)):
             directions[some] = unit(self.vectors[some] - self.centre)
         return directions
 

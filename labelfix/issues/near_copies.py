@@ -26,7 +26,7 @@ def find_near_copies(space: FeatureSpace, found: Neighbours) -> np.ndarray:
     limit = np.maximum(in_place, in_class) * labels.readable[:, None] - ROUNDING
 
     sizes = np.bincount(labels.given[labels.trainable], minlength=len(labels.classes))
-    most = np.maximum(LARGEST_SHARE * sizes[labels.given], ALWAYS_SMALL)
+    most = np.maximum(LARGEST_SHARE * sizes, np.clip(sizes - 2, 1, ALWAYS_SMALL))[labels.given]
     nearest = np.nan_to_num(found.distances[:, 0], posinf=0)
     families, undecided = np.arange(len(limit)), np.ones(len(limit), bool)
     for scale in (1, 0.5, 0.25, 0.01):  # within a chain that fails, look for tighter ones
