@@ -1,6 +1,7 @@
 # DULC on CIFAR-10 in minutes on a large GPU. Beside dulc-cifar10.yaml: larger batches, an average
 # of the weights, oversampling, and no contrastive loss, whose two extra views triple the work.
-# --epochs alone changes the length: the decay follows it.
+# --epochs alone changes the length: the decay follows it. --folds 1 halves the time, where the
+# model is wanted and the verdicts are not.
 from_scratch: true
 backbone: preact_resnet18
 width: 64

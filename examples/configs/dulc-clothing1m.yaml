@@ -2,6 +2,8 @@
 # paper's.
 backbone: resnet50.tv_in1k
 backbone_rate: 1
+freeze_batch_norm: false
+strong_augmentation: true
 image_size: 224
 flip: true
 policy: imagenet

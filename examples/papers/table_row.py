@@ -55,7 +55,9 @@ def summary(options: argparse.Namespace, noise: str, seed: int, extra: list[str]
     if (out / "summary.json").exists():
         return json.loads((out / "summary.json").read_bytes())
     resume = ["--resume"] if Path(f"{out}.partial").exists() else []
-    return labelfix(f"train-{options.method}", *arguments, "--out", out, *resume)
+    # A table needs the accuracy alone, so DULC is spared the folds that judge the labels.
+    folds = ["--folds", 1] if options.method == "dulc" else []
+    return labelfix(f"train-{options.method}", *folds, *arguments, "--out", out, *resume)
 
 
 def spread(values: list[float]) -> str:

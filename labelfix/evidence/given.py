@@ -26,6 +26,13 @@ class GivenScores(Source):
         return self.space.layout(rows, members) if self.space else None
 
 
+class OutOfFold(GivenScores):
+    """A trained method's (rows, classes) log-probabilities, each from a network blind to it."""
+
+    def __init__(self, name: str, scores: np.ndarray, space: FeatureSpace | None = None) -> None:
+        super().__init__(name, lambda rows: scores[rows].astype(np.float32), space)
+
+
 class GivenProbabilities(Source):
     """Out-of-sample (rows, classes) probabilities. Classes past the last column get none."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from labelfix.data.class_names import class_words
 from labelfix.errors import InputError
 from labelfix.evidence.given import GivenProbabilities
 from labelfix.evidence.source import Source
@@ -32,9 +33,11 @@ class Looks:
     thorough: bool = False
     """Whether the second model sees every image."""
     words: Mapping[str, str] = field(default_factory=dict)
-    """What each class is, in words."""
+    """What each class is in words, where its label is not to be read so."""
     insist: bool = False
     """Whether to stop, rather than go on without a second model that cannot be had."""
+    method: Source | None = None
+    """The scores of a trained network, or of pre-correction."""
 
 
 def second_model(settings: LookSettings, own_evidence: bool) -> ImageTextModel | None:
@@ -59,20 +62,25 @@ def examine(study: Study, looks: Looks | None = None) -> Judgement:
     def first() -> Judgement:
         return remembered("judgements", study, lambda: judge(study, sources()), looks.probabilities)
 
+    def one_look() -> Judgement:
+        return judge(study, [*sources(), looks.method]) if looks.method else first()
+
     if not looks.second:
-        return first()
+        return one_look()
     if not any(study.dataset.hashes):
         raise InputError(f"A second look needs the images, and none is under {study.dataset.root}.")
     early = None if looks.thorough or study.device != "cpu" else first()
     wanted = worth_a_look(study, early) if early else study.labels.readable
-    words = [looks.words.get(name, name) for name in study.labels.classes]
+    words = list(class_words(study.labels.classes, looks.words).values())
     try:
         with needing_memory():
             look = take_look(study, looks.second, wanted, words)
     except InputError as error:
         if not isinstance(error, Unavailable) and looks.second.name != DEFAULT_SECOND_MODEL:
             raise
-        return _without_second(error, looks, early or first())
+        return _without_second(error, looks, early if early and not looks.method else one_look())
+    if looks.method:
+        return judge_again(study, [*sources(), looks.method], look)
     inputs = (looks.probabilities, *vars(look).values())
     return remembered("second-looks", study, lambda: judge_again(study, sources(), look), *inputs)
 

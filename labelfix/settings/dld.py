@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from labelfix.settings.common import RunSettings
-from labelfix.settings.fields import Location, argument, option
-from labelfix.settings.training import DATA_OR_RUN, TrainingSettings
+from labelfix.settings.fields import Location, option
+from labelfix.settings.method import MethodSettings
+from labelfix.settings.training import TrainingSettings
 
 
 @dataclass(frozen=True)
-class PrecorrectSettings(RunSettings):
+class PrecorrectSettings(MethodSettings):
     """None leaves the choice to an earlier precorrect run given as DATA, or to the step."""
 
-    data: Location = argument(DATA_OR_RUN)
     backbone: str | None = option(  # type: ignore[assignment]
         None, "The timm model that turns images into features. By default the run's, or DINOv2-S."
     )

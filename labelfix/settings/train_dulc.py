@@ -19,11 +19,18 @@ class DulcSettings(TrainingSettings):
     image_size: int | None = option(  # type: ignore[assignment]
         None, "The side of the square the network sees.", least=8, most=2048
     )
+    frozen_size: int | None = option(
+        None, "The side at which the frozen backbone looks. By default --image-size, or 224.",
+        least=8, most=2048,
+    )  # fmt: skip
     width: int | None = option(
         None, "The head's hidden units, or preact_resnet18's first channels.", least=1, most=16384
     )
     backbone_rate: float | None = option(
         None, "The backbone's learning rate, as a share of --learning-rate.", least=0
+    )
+    freeze_batch_norm: bool | None = option(
+        None, "Keep the pretrained statistics of batch normalisation. By default when fine-tuning."
     )
     policy: Literal["cifar10", "imagenet"] | None = option(None, "AutoAugment's policy.")
     flip: bool | None = option(None, "Mirror images at random. By default only from scratch.")
@@ -48,7 +55,7 @@ class DulcSettings(TrainingSettings):
     oversampling: bool | None = option(
         None, "Repeat small classes, unlike the paper. By default on, except with --cross-entropy."
     )
-    strong_augmentation: bool = option(True, "Ablation: without it, train on the weak view.")
+    strong_augmentation: bool | None = option(None, "Ablation: without it, train on the weak view.")
     sharpening: bool = option(True, "Ablation: without it, T is 1.")
     jsd: bool = option(True, "Ablation: without it, targets are SELC's running average.")
     jsd_normalization: bool = option(True, "Ablation: without it, the weight is the raw JSD.")

@@ -3,17 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from labelfix.settings.common import RunSettings
-from labelfix.settings.fields import Location, argument, option
-
-DATA_OR_RUN = "A folder of class folders, a CSV of paths and labels, or a run."
+from labelfix.settings.fields import Location, option
+from labelfix.settings.method import MethodSettings
 
 
 @dataclass(frozen=True)
-class TrainingSettings(RunSettings):
+class TrainingSettings(MethodSettings):
     """None leaves the choice to the method: see `labelfix.training.plan.Plan.overridden`."""
 
-    data: Location = argument(DATA_OR_RUN)
     test: Location | None = option(None, "A dataset to report accuracy on. It steers nothing.")
     test_features: Location | None = option(None, "A .npy file of features for --test.")
     epochs: int | None = option(None, "Passes over the data.", least=1)

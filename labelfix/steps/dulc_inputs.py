@@ -10,16 +10,19 @@ import torch
 from torch import nn
 
 from labelfix.data.images import UnreadableImage, open_image
+from labelfix.issues.looks import Looks
 from labelfix.issues.study import Study, require_classes
 from labelfix.methods.dulc import defaults
 from labelfix.methods.dulc.model import to_model
 from labelfix.methods.dulc.networks import Architecture
 from labelfix.methods.dulc.sources import Source, Vectors, outputs
 from labelfix.methods.model import Model
+from labelfix.settings.common import DEFAULT_BACKBONE, BackboneSettings
 from labelfix.settings.train_dulc import DulcSettings
 from labelfix.steps.evaluation import TestSet, load_test
 from labelfix.steps.inputs import load_dataset, load_features
 from labelfix.steps.judging import study
+from labelfix.steps.method_judging import choose_looks
 from labelfix.training.augmentation import SMALL_SIDE, Views
 from labelfix.training.loop import Evaluate
 from labelfix.training.pixels import Pixels
@@ -34,6 +37,8 @@ class Inputs:
     settings: DulcSettings
     """With the architecture's choices filled in."""
     study: Study
+    """Its features, if any, are frozen ones: the head's input, or the first look's."""
+    looks: Looks
     architecture: Architecture
     source: Source
     test: tuple[TestSet, Source] | None
@@ -46,7 +51,7 @@ class Inputs:
 
     def model(self, network: nn.Module) -> Model:
         classes, features = self.study.labels.classes, self.study.features
-        if not features:
+        if not features or self.architecture.input == "pixels":
             return to_model(network, self.architecture, classes)
         return to_model(
             network, self.architecture, classes, features.extractor, self.study.space.centre
@@ -59,6 +64,7 @@ def load_inputs(settings: DulcSettings, device: torch.device) -> Inputs:
 
 def _features(settings: DulcSettings, device: torch.device) -> Inputs:
     dataset = load_dataset(settings)
+    looks = choose_looks(dataset, settings, not settings.method_only)
     features = load_features(dataset, settings, settings.features)
     architecture = defaults.head_architecture(settings, features.vectors.shape[1])
     size = settings.image_size or FEATURES_IMAGE_SIZE
@@ -68,7 +74,7 @@ def _features(settings: DulcSettings, device: torch.device) -> Inputs:
     test, tested = load_test(settings, found), None
     if test and test.vectors is not None:
         tested = test, Vectors(test.vectors, found.space.centre, device)
-    return Inputs(settings, found, architecture, source, tested)
+    return Inputs(settings, found, looks, architecture, source, tested)
 
 
 def _pixels(settings: DulcSettings, device: torch.device) -> Inputs:
@@ -81,15 +87,41 @@ def _pixels(settings: DulcSettings, device: torch.device) -> Inputs:
     # A mirror image may be of another class. Only a network that starts from nothing needs them.
     pretrained = defaults.is_pretrained(settings, architecture)
     flip = not pretrained if settings.flip is None else settings.flip
+    frozen = _frozen_backbone(settings, pretrained)
+    looks = choose_looks(dataset, settings if pretrained else _unchosen(settings), bool(frozen))
+    features = load_features(dataset, frozen, None) if frozen else None
+    chosen["frozen_size"] = frozen.image_size if frozen else None
     settings = replace(settings, image_size=size, policy=policy, flip=flip, **chosen)
     views = Views(size, policy, flip)
     source = Pixels(dataset.files, views, device)
-    found = study(dataset, None, settings, source.unreadable)
-    test, tested = load_test(settings, found), None
+    # The small pictures that find copies are cached by the size that the images were read at.
+    read_at = replace(settings, image_size=frozen.image_size) if frozen else settings
+    found = study(dataset, features, read_at, source.unreadable)
+    test, tested = load_test(settings, replace(found, features=None)), None
     if test:
         pixels = Pixels(test.dataset.files, views, device)
         tested = test.without(pixels.unreadable), pixels
-    return Inputs(settings, found, architecture, source, tested)
+    return Inputs(settings, found, looks, architecture, source, tested)
+
+
+def _frozen_backbone(settings: DulcSettings, pretrained: bool) -> BackboneSettings | None:
+    """Return clean's first look. From scratch nothing is downloaded, unless a look is asked for."""
+    asked = settings.second_model or settings.frozen_size or settings.effort not in (None, "auto")
+    if settings.method_only or not (pretrained or asked):
+        return None
+    own = settings if pretrained else _unchosen(settings)
+    return BackboneSettings(
+        device=own.device,
+        backbone=own.backbone or DEFAULT_BACKBONE,
+        weights=own.weights,
+        image_size=own.frozen_size or own.image_size or BackboneSettings.image_size,
+        runtime=own.runtime,
+    )
+
+
+def _unchosen(settings: DulcSettings) -> DulcSettings:
+    """A network that starts from random weights says nothing about which frozen one to ask."""
+    return replace(settings, backbone=None, image_size=None)
 
 
 def _typical_side(files: Sequence[str]) -> int:

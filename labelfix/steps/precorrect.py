@@ -1,31 +1,35 @@
 """precorrect: the first stage of DLD, as a run of its own."""
 
 from labelfix.evidence.given import GivenScores
-from labelfix.issues.judging import judge
 from labelfix.runs.run import Run
 from labelfix.runs.staging import staged
 from labelfix.runs.targets import write_targets
 from labelfix.settings.dld import PrecorrectSettings
 from labelfix.settings.fields import step
-from labelfix.steps import precorrecting as pre
-from labelfix.steps.fallback import or_clean
+from labelfix.steps import dld_targets
 from labelfix.steps.inputs import load_dataset
 from labelfix.steps.judging import finish, study
+from labelfix.steps.method_judging import choose_looks, judge_method
+from labelfix.steps.probing import with_second_look
 
 
 @step(PrecorrectSettings)
 def precorrect(settings: PrecorrectSettings) -> Run:
     """Sort the rows into clean, noisy and hard, give each its targets, and write a run."""
     with staged(settings.out, "precorrect") as stage:
-        settings = pre.inherited(settings)
+        settings = dld_targets.inherited(settings)
         dataset = load_dataset(settings)
-        views = pre.load_views(dataset, settings)
+        needed = not settings.method_only or settings.targets != "vote"
+        looks = choose_looks(dataset, settings, needed)
+        settings = dld_targets.with_backbone(settings)
+        views = dld_targets.load_views(dataset, settings)
         studied = study(dataset, views.plain, settings, views.unreadable)
-        settings = pre.with_defaults(settings, studied.labels)
-        votes = pre.gather_votes(studied, views, settings)
-        targets = pre.make_targets(studied, votes, settings)
-        write_targets(stage.folder, targets, pre.origin(studied.labels, settings))
-        columns, summary = pre.describe(targets, studied.labels, views)
+        settings = dld_targets.with_defaults(settings, studied.labels)
+        votes = dld_targets.gather_votes(studied, views, settings)
+        targets = dld_targets.make_targets(studied, looks, votes, settings)
+        write_targets(stage.folder, targets, dld_targets.origin(studied.labels, settings))
+        columns, summary = dld_targets.describe(targets, studied.labels, views)
         source = GivenScores("vote in two views", votes.logits, studied.space)
-        judgement = or_clean(studied, judge(studied, [source]))
-        return finish(stage, studied, judgement, settings, columns, summary)
+        judgement = judge_method(studied, looks, source, settings.method_only)
+        settings = with_second_look(settings, looks.second, judgement)
+        return finish(stage, studied, judgement, settings, columns, summary, looks.words)

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from labelfix.data.class_names import class_words, read_class_names
 from labelfix.data.dataset import Dataset
+from labelfix.features.image_text.model import ImageTextModel
 from labelfix.issues.arrays import checked_probabilities
 from labelfix.issues.judgement import Judgement
 from labelfix.issues.looks import Looks, examine, second_model
@@ -14,10 +15,13 @@ from labelfix.methods.probe import to_model
 from labelfix.runs.feature_files import read_array
 from labelfix.runs.models import write_model
 from labelfix.settings.clean import CleanSettings
+from labelfix.settings.fields import Location
+from labelfix.settings.method import MethodSettings
 from labelfix.steps.inputs import load_features
 from labelfix.steps.judging import study
 
 S = TypeVar("S", bound=CleanSettings)
+Saved = TypeVar("Saved", bound=CleanSettings | MethodSettings)
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,7 @@ class Probed(Generic[S]):
 def probe(dataset: Dataset, settings: S, insist: bool = False) -> Probed[S]:
     """With `insist`, a second model that cannot be had is an error."""
     require_classes(dataset)
-    file, scores = settings.class_names, None
-    stated = read_class_names(Path(file), dataset.classes) if file else {}
+    stated, scores = stated_words(dataset, settings.class_names), None
     if file := settings.probabilities:
         scores = checked_probabilities(read_array(Path(file), "classes"), dataset, str(file))
     second = second_model(settings, bool(settings.features or settings.probabilities))
@@ -51,8 +54,18 @@ def probe(dataset: Dataset, settings: S, insist: bool = False) -> Probed[S]:
     )
 
     used = replace(settings, backbone=first.backbone if has_features else None)
-    if any("unavailable" in source for source in judgement.judged_by):
-        used = replace(used, effort="fast", second_model=None)
-    elif second:
-        used = replace(used, second_model=second.name)
-    return Probed(studied, judgement, used, words)
+    return Probed(studied, judgement, with_second_look(used, second, judgement), words)
+
+
+def stated_words(dataset: Dataset, file: Location | None) -> dict[str, str]:
+    """Return what --class-names says that each class is."""
+    return read_class_names(Path(file), dataset.classes) if file else {}
+
+
+def with_second_look(
+    settings: Saved, second: ImageTextModel | None, judgement: Judgement | None = None
+) -> Saved:
+    """Name the second model if it counted, so that the saved settings replay the run."""
+    if judgement and any("unavailable" in source for source in judgement.judged_by):
+        return replace(settings, effort="fast", second_model=None)
+    return replace(settings, second_model=second.name) if second else settings

@@ -1,37 +1,40 @@
 """train-dld: a diffusion model that learns from pre-corrected labels."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterator
 from dataclasses import asdict, replace
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from labelfix.errors import InputError
-from labelfix.evidence.folds import assign_folds
-from labelfix.evidence.given import LEAST_PROBABILITY, GivenScores
-from labelfix.evidence.labels import Labels
-from labelfix.issues.judging import judge
+from labelfix.evidence.given import OutOfFold
+from labelfix.evidence.labels import sample
+from labelfix.issues.looks import Looks
 from labelfix.issues.study import Study
 from labelfix.methods.dld import defaults
+from labelfix.methods.dld.calibration import fit_temperature
 from labelfix.methods.dld.model import probabilities, read_pixels, to_model
 from labelfix.methods.dld.network import Design, Diffusion
 from labelfix.methods.dld.task import DiffusionTask, Examples, Recipe
 from labelfix.methods.precorrection import Targets, uncorrected
+from labelfix.methods.probe import CALIBRATED_ROWS
 from labelfix.progress import note
 from labelfix.rendering.wording import counted
 from labelfix.runs.models import write_model
-from labelfix.runs.run import Run, is_run, read_run
-from labelfix.runs.targets import TARGETS, read_targets, write_targets
+from labelfix.runs.run import Run
+from labelfix.runs.targets import write_targets
 from labelfix.settings.dld import TrainDldSettings
-from labelfix.settings.fields import flag, step
-from labelfix.steps import precorrecting as pre
+from labelfix.settings.fields import step
+from labelfix.steps import dld_targets
+from labelfix.steps.cross_fitting import cross_fit, deal_folds
 from labelfix.steps.evaluation import load_test
-from labelfix.steps.fallback import or_clean
 from labelfix.steps.inputs import load_dataset
 from labelfix.steps.judging import finish, study
+from labelfix.steps.method_judging import choose_looks, judge_method
+from labelfix.steps.probing import with_second_look
 from labelfix.steps.training import Session, training, training_summary
 from labelfix.training.loop import Evaluate
 from labelfix.training.plan import Plan
@@ -40,10 +43,14 @@ from labelfix.training.plan import Plan
 @step(TrainDldSettings)
 def train_dld(settings: TrainDldSettings) -> Run:
     """Train a Directional Label Diffusion classifier, judge the labels, and write a run."""
-    settings = pre.inherited(settings)
+    settings = dld_targets.inherited(settings)
     with training(settings, "train-dld") as session:
         dataset = load_dataset(settings)
-        views = pre.load_views(dataset, settings)
+        learns_posterior = settings.precorrection and settings.targets != "vote"
+        looks = choose_looks(dataset, settings, not settings.method_only or learns_posterior)
+        settings = dld_targets.with_backbone(settings)
+        session = replace(session, settings=with_second_look(settings, looks.second))
+        views = dld_targets.load_views(dataset, settings)
         vectors = views.plain.vectors
         design = Design(0, vectors.shape[1], settings.width, settings.sampling_steps)
         design = replace(design, direct=settings.direct, sample_from=settings.sample_from)
@@ -57,13 +64,14 @@ def train_dld(settings: TrainDldSettings) -> Run:
         unreadable = views.unreadable | ({} if pixels is None else pixels.unreadable)
         studied = study(dataset, views.plain, settings, unreadable)
         labels = studied.labels
-        settings = pre.with_defaults(settings, labels)
+        settings = dld_targets.with_defaults(settings, labels)
         design = replace(design, classes=len(labels.classes))
         network = Diffusion(design, settings.encoder_pretrained)
+        first_encoder = copy.deepcopy(network.encoder)
         evaluate = _evaluation(settings, studied, design, session.device)
-        folds = _folds(labels, settings)
+        folds = deal_folds(labels, settings.folds, settings.seed)
 
-        targets = _targets(studied, views, settings)
+        targets = _targets(studied, looks, views, settings)
         dropout = settings.feature_dropout
         recipe = Recipe(
             targets.hard_share(labels.trainable),
@@ -86,37 +94,37 @@ def train_dld(settings: TrainDldSettings) -> Run:
         )
         trained = session.train(task, plan, studied, evaluate, inputs=inputs)
 
-        witnesses = _witnesses(session, task, plan, studied, folds, settings.folds)
+        scores = _out_of_fold(session, task, first_encoder, plan, studied, folds)
         session.dismiss_other_ranks()
 
+        source = OutOfFold("dld", scores, studied.space)
+        judgement = judge_method(studied, looks, source, settings.method_only)
+        some = sample(labels.trainable, CALIBRATED_ROWS, settings.seed)
+        temperature = fit_temperature(
+            scores[some], judgement.candidates[some], judgement.posterior[some]
+        )
         assert isinstance(trained.network, Diffusion)
+        trained.network.design = replace(design, temperature=temperature)
         model = to_model(trained.network, labels.classes, views.plain.extractor)
         write_model(session.stage.folder, model)
         if settings.precorrection:
-            write_targets(session.stage.folder, targets, pre.origin(labels, settings))
-        source = GivenScores("dld", partial(_scores, witnesses, folds, vectors), studied.space)
-        with plan.autocast(session.device):
-            judgement = or_clean(studied, judge(studied, [source]))
-        columns, summary = pre.describe(targets, labels, views)
+            write_targets(session.stage.folder, targets, dld_targets.origin(labels, settings))
+        columns, summary = dld_targets.describe(targets, labels, views)
         summary |= training_summary(plan, trained.log)
-        return finish(session.stage, studied, judgement, settings, columns, summary)
+        settings = with_second_look(settings, looks.second, judgement)
+        return finish(session.stage, studied, judgement, settings, columns, summary, looks.words)
 
 
-def _targets(studied: Study, views: pre.FeatureViews, settings: TrainDldSettings) -> Targets:
+def _targets(
+    studied: Study, looks: Looks, views: dld_targets.FeatureViews, settings: TrainDldSettings
+) -> Targets:
     if not settings.precorrection:
         return uncorrected(studied.labels)
-    source = Path(settings.data)
-    if is_run(source) and TARGETS in read_run(source).summary.get("files", []):
-        targets, then = read_targets(source)
-        now = pre.origin(studied.labels, settings)
-        changed = [name for name in now if then.get(name) != now[name]]
-        if read_run(source).dataset.groups != studied.dataset.groups:
-            changed.append("groups")
-        if not changed:
-            return targets
-        what = ", ".join(flag(name) if name in pre.CHOICES else f"the {name}" for name in changed)
-        note(f"Pre-correcting again. Changed since {source}: {what}.")
-    return pre.make_targets(studied, pre.gather_votes(studied, views, settings), settings)
+    if stored := dld_targets.stored_targets(studied, settings):
+        return stored
+    return dld_targets.make_targets(
+        studied, looks, dld_targets.gather_votes(studied, views, settings), settings
+    )
 
 
 def _evaluation(
@@ -135,37 +143,25 @@ def _evaluation(
     return evaluate
 
 
-def _folds(labels: Labels, settings: TrainDldSettings) -> np.ndarray:
-    folds = assign_folds(labels, settings.folds, settings.seed)
-    if labels.trainable.sum() - np.bincount(folds[labels.trainable]).max() < 2:
-        raise InputError(
-            "Each row is judged by networks that never saw it, its copies or its group, and that "
-            "leaves fewer than two rows to learn from. Add images, or use smaller groups."
-        )
-    return folds
-
-
-def _witnesses(
-    session: Session, main: DiffusionTask, plan: Plan, studied: Study, folds: np.ndarray, count: int
-) -> list[Any]:
-    """Train a model without each fold. The main one has seen every row, so it cannot judge them."""
-    design, witnesses = replace(main.network.design, encoder=None), []
-    for fold in range(count):
-        torch.manual_seed(studied.seed + fold + 1)
-        members = studied.labels.trainable & (folds != fold)
-        task = DiffusionTask(Diffusion(design), main.examples, members, None)
-        short = defaults.side_plan(plan, task.rows, main.rows, design, session.device)
-        witnesses.append(session.train(task, short, studied, part=f"fold {fold + 1}").network)
-    return witnesses
-
-
-def _scores(
-    witnesses: Sequence[Any], folds: np.ndarray, vectors: np.ndarray, rows: slice
+def _out_of_fold(
+    session: Session,
+    main: DiffusionTask,
+    first_encoder: torch.nn.Module | None,
+    plan: Plan,
+    studied: Study,
+    folds: np.ndarray,
 ) -> np.ndarray:
-    """Return (rows, classes) log-probabilities, each row's from its own fold's witness."""
-    found = np.zeros((len(folds[rows]), witnesses[0].design.classes), np.float32)
-    for fold in np.unique(folds[rows]):
-        mine = folds[rows] == fold
-        chunks = probabilities(witnesses[fold], vectors[rows][mine])
-        found[mine] = torch.cat(list(chunks)).cpu().numpy()
-    return np.log(found + LEAST_PROBABILITY)
+    """Score the rows by side models, whose encoders start where the main model's did."""
+    design, vectors = main.network.design, studied.space.vectors
+
+    def fit_and_predict(fold: int, members: np.ndarray, rows: np.ndarray) -> Iterator[Tensor]:
+        torch.manual_seed(studied.seed + fold)
+        network = Diffusion(design)
+        network.encoder = copy.deepcopy(first_encoder)
+        task = DiffusionTask(network, main.examples, members, main.pixels)
+        short = defaults.side_plan(plan, task.rows, main.rows, design, session.device)
+        trained: Any = session.train(task, short, studied, part=f"fold {fold}").network
+        with plan.autocast(session.device):
+            yield from probabilities(trained, vectors, main.pixels, rows)
+
+    return cross_fit(studied.labels, folds, fit_and_predict)

@@ -1,6 +1,7 @@
 """train-dulc: a classifier that corrects its labels as it learns."""
 
 import copy
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -9,7 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from labelfix.errors import InputError
-from labelfix.evidence.folds import assign_folds
+from labelfix.evidence.given import OutOfFold
+from labelfix.features.vectors import Features
+from labelfix.issues.judgement import Judgement
+from labelfix.issues.looks import examine
+from labelfix.issues.study import Study
 from labelfix.methods.dulc import defaults
 from labelfix.methods.dulc.networks import Network, build
 from labelfix.methods.dulc.objective import Dulc, Examples, Recipe
@@ -21,9 +26,12 @@ from labelfix.runs.models import write_model
 from labelfix.runs.run import Run
 from labelfix.settings.fields import step
 from labelfix.settings.train_dulc import DulcSettings
+from labelfix.steps.cross_fitting import cross_fit, deal_folds
 from labelfix.steps.dulc_inputs import Inputs, load_inputs
-from labelfix.steps.dulc_judging import judge_network
+from labelfix.steps.inheriting import inherit, input_run
 from labelfix.steps.judging import finish
+from labelfix.steps.method_judging import judge_method
+from labelfix.steps.probing import with_second_look
 from labelfix.steps.training import Session, training, training_summary
 from labelfix.training.encoders import PREACT
 from labelfix.training.loop import Evaluate, Trained
@@ -39,9 +47,10 @@ def train_dulc(settings: DulcSettings) -> Run:
         raise InputError(f"{PREACT} starts from random weights: leave out --weights.")
     if settings.test_features and not settings.features:
         raise InputError("--test-features goes with --features. On pixels, --test is enough.")
+    settings = inherit(settings, input_run(settings), ["class_names"])
     with training(settings, "train-dulc") as session:
         inputs = load_inputs(settings, session.device)
-        settings, found, labels = inputs.settings, inputs.study, inputs.study.labels
+        settings, labels = inputs.settings, inputs.study.labels
         pretrained = defaults.is_pretrained(settings, inputs.architecture)
         weights = Path(settings.weights) if settings.weights else None
         network = build(inputs.architecture, len(labels.classes), pretrained, weights)
@@ -54,6 +63,7 @@ def train_dulc(settings: DulcSettings) -> Run:
             recipe = replace(recipe, warmup_epochs=plan.epochs // 2)
             note(f"Warm-up would take every epoch, so it is cut to {recipe.warmup_epochs}.")
         settings = replace(settings, **asdict(plan), **asdict(recipe))
+        folds = deal_folds(labels, recipe.folds, settings.seed) if recipe.folds > 1 else None
         trainer = _Trainer(replace(session, settings=settings), inputs, network, plan, recipe)
         trainer.announce(len(rows))
 
@@ -64,15 +74,36 @@ def train_dulc(settings: DulcSettings) -> Run:
             logits = trained.network.classifier(embedded)
         alphas = task.final_weights(logits[task.examples.rows]).tolist()
         alpha = dict(zip(task.examples.rows.tolist(), alphas, strict=True))
-        if recipe.folds > 1:
-            logits = trainer.cross_fit(examples, logits)
+        scores = None if folds is None else trainer.out_of_fold(examples, folds)
         session.dismiss_other_ranks()
 
         write_model(session.stage.folder, inputs.model(trained.network))
         cells = [f"{alpha[row]:.4f}" if row in alpha else "" for row in range(len(logits))]
         summary = training_summary(plan, trained.log)
-        found, judgement = judge_network(found, task, logits, embedded)
-        return finish(session.stage, found, judgement, settings, {"alpha": cells}, summary)
+        studied, judgement = _judge(inputs, scores, logits, embedded)
+        settings = with_second_look(settings, inputs.looks.second, judgement)
+        columns, words = {"alpha": cells}, inputs.looks.words
+        return finish(session.stage, studied, judgement, settings, columns, summary, words)
+
+
+def _judge(
+    inputs: Inputs, out_of_fold: np.ndarray | None, logits: Tensor, embedded: Tensor
+) -> tuple[Study, Judgement]:
+    """Judge once. A study without features gains the network's, for the flags and the review.
+
+    The network's `logits` of its own training rows are partly memory. They count only where
+    --folds 1 leaves nothing else to judge by.
+    """
+    studied, looks = inputs.study, inputs.looks
+    alone = inputs.settings.method_only or not studied.features
+    if out_of_fold is None and not alone:
+        return studied, examine(studied, looks)
+    scores = logits.log_softmax(1).cpu().numpy() if out_of_fold is None else out_of_fold
+    # A network's own features show gaps of its own making, so they never measure the overlap.
+    source = OutOfFold("dulc", scores, studied.space if studied.features else None)
+    if not studied.features:
+        studied = replace(studied, features=Features(embedded.cpu().numpy()))
+    return studied, judge_method(studied, looks, source, alone)
 
 
 @dataclass(frozen=True)
@@ -105,21 +136,19 @@ class _Trainer:
         if self.pretrained:
             with self.plan.autocast(source.device):
                 fit_classifier(network, source, task.examples)
-        return task, self.session.train(task, self.plan, self.inputs.study, evaluate, part=part)
+        studied = self.inputs.study
+        if self.inputs.architecture.input == "pixels":  # frozen features shape no weight
+            studied = replace(studied, features=None)
+        return task, self.session.train(task, self.plan, studied, evaluate, part=part)
 
     def outputs(self, network: nn.Module, rows: Tensor | None = None) -> Tensor:
         with self.plan.autocast(self.session.device):
             return outputs(network, self.inputs.source, rows)
 
-    def cross_fit(self, examples: Examples, logits: Tensor) -> Tensor:
-        """Replace each row's logits by those of a network that never saw it or its family."""
-        count, seed = self.recipe.folds, self.inputs.settings.seed
-        folds = torch.from_numpy(assign_folds(self.inputs.study.labels, count, seed))
-        for fold in folds.unique().tolist():
-            others = examples.where(folds[examples.rows] != fold)
-            if len(others.rows) < 2:
-                raise InputError("There are too few distinct images or groups. Pass --folds 1.")
-            _, trained = self.train(others, part=f"fold {fold + 1}")
-            rows = (folds == fold).nonzero()[:, 0]
-            logits[rows] = self.outputs(trained.network, rows)
-        return logits
+    def out_of_fold(self, examples: Examples, folds: np.ndarray) -> np.ndarray:
+        def fit_and_predict(fold: int, members: np.ndarray, rows: np.ndarray) -> Iterator[Tensor]:
+            others = examples.where(torch.from_numpy(members)[examples.rows])
+            _, trained = self.train(others, part=f"fold {fold}")
+            yield self.outputs(trained.network, torch.from_numpy(rows)).softmax(1)
+
+        return cross_fit(self.inputs.study.labels, folds, fit_and_predict)

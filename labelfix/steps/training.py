@@ -20,12 +20,18 @@ from labelfix.settings.fields import as_saved, flag, shape
 from labelfix.settings.training import TrainingSettings
 from labelfix.shortages import needing_memory
 from labelfix.training import loop, ranks
-from labelfix.training.keeping import Storage
+from labelfix.training.checkpointer import Storage
 from labelfix.training.plan import Plan
 from labelfix.training.task import Task
 
-FREE_ON_RESUME = {"device", "compile"}
-ADDED_LATER = {"direct": False, "sample_from": "zero", "oversampling": True}
+FREE_ON_RESUME = {"device", "compile", "method_only", "effort", "frozen_size"}
+ADDED_LATER = {
+    "direct": False,
+    "sample_from": "zero",
+    "oversampling": True,
+    "second_model": None,
+    "freeze_batch_norm": False,
+}
 """What checkpoints that lack these options were trained with."""
 
 

@@ -18,6 +18,8 @@ from labelfix.versions import require_known
 
 FORMAT = 1
 HEADER = "header"
+RETIRED = "task.first_predictions"
+"""A buffer that older checkpoints of DULC hold, and that never shaped the training."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,7 @@ def restore(
             if name != "step":  # fused optimizers need the parameter's memory layout
                 tensor = torch.empty_like(parameters[int(number)]).copy_(tensor)
             states.setdefault(int(number), {})[name] = tensor.clone()
+        weights.pop(RETIRED, None)
         modules.load_state_dict(weights)
         optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
     except (RuntimeError, ValueError, IndexError) as error:

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from labelfix.errors import InputError
 from labelfix.progress import note, progress
 from labelfix.training import ranks
-from labelfix.training.keeping import Keeper, Storage
+from labelfix.training.checkpointer import Checkpointer, Storage
 from labelfix.training.plan import Plan
 from labelfix.training.task import Task
 
@@ -46,12 +46,12 @@ def train(
     Whatever stops the run, the last whole epoch is saved.
     """
     trainer = _Trainer(task, plan, seed)
-    keeper = Keeper(trainer.modules, trainer.optimizer, storage)
-    log = keeper.resume(plan.epochs)
+    checkpointer = Checkpointer(trainer.modules, trainer.optimizer, storage)
+    log = checkpointer.resume(plan.epochs)
     first = len(log)
     rows = trainer.steps * trainer.batch * ranks.count()
     with (
-        keeper.saving(),
+        checkpointer.saving(),
         _tuned(plan),
         progress(title, (plan.epochs - first) * rows, "rows") as advance,
     ):
@@ -70,7 +70,7 @@ def train(
                 with trainer.looking():
                     entry |= evaluate(trainer.result)
             log.append(entry)
-            keeper.keep(log)
+            checkpointer.record(log)
             if epoch == first + plan.compile:  # a first epoch that compiles is no guide
                 left = round((time.monotonic() - start) * (plan.epochs - epoch - 1))
                 if left >= LONG_RUN_SECONDS:

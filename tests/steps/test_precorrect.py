@@ -4,7 +4,7 @@ import pytest
 from labelfix.settings.common import DEFAULT_BACKBONE
 from labelfix.settings.dld import TrainDldSettings
 from labelfix.settings.fields import resolve
-from labelfix.steps.precorrecting import inherited
+from labelfix.steps.dld_targets import inherited, with_backbone
 from tests.making import (
     blobs,
     labelfix,
@@ -46,11 +46,14 @@ def test_the_vote_does_not_overwrite_clean_labels_where_classes_overlap(tmp_path
     assert sum(row["label"] != row["given_label"] for row in rows) <= 3
 
 
-def test_a_vote_that_separates_poorly_gives_way_to_clean(tmp_path):
+def test_a_poor_vote_counts_for_little_beside_the_probes_unless_it_judges_alone(tmp_path):
     table, features = write_blobs(tmp_path, noise=0.4)
-    result = precorrect(table, features, "--neighbours", 1)
-    assert "those of clean" in result.err
-    assert result.json["estimated_error_rate"] == pytest.approx(0.4, abs=0.05)
+    summary = precorrect(table, features, "--neighbours", 1).json
+    weights = {entry["source"]: entry["weight"] for entry in summary["judged_by"]}
+    assert weights["vote in two views"] < 0.2 < weights["probe"]
+    assert summary["estimated_error_rate"] == pytest.approx(0.4, abs=0.05)
+    alone = precorrect(table, features, "--neighbours", 1, "--method-only").json
+    assert alone["judged_by"] == [{"source": "vote in two views", "weight": 1}]
 
 
 def test_rows_whose_views_disagree_are_hard(tmp_path):
@@ -114,7 +117,7 @@ def test_a_backbone_that_is_asked_for_wins_over_the_runs_even_if_it_is_the_defau
     labelfix("clean", photos, "--out", run, *tiny_backbone(tmp_path))
 
     def extractor(**given):
-        settings = inherited(resolve(TrainDldSettings, {"data": run, **given}))
+        settings = with_backbone(inherited(resolve(TrainDldSettings, {"data": run, **given})))
         return settings.backbone, settings.image_size, bool(settings.weights)
 
     assert extractor() == ("test_vit", 32, True)

@@ -1,17 +1,28 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
+import torch
 
-from labelfix.issues.judging import judge
+from labelfix.methods.dld.model import from_model, probabilities
 from labelfix.runs.models import read_model
 from labelfix.settings.dld import TrainDldSettings
 from labelfix.settings.fields import resolve
+from labelfix.steps.method_judging import judge_method
 from labelfix.training.task import Task
-from tests.making import labelfix, read_rows, tiny_backbone, write_blobs, write_colours, write_rows
+from tests.making import (
+    blobs,
+    labelfix,
+    read_rows,
+    tiny_backbone,
+    write_blobs,
+    write_colours,
+    write_rows,
+)
 
 QUICK = ["--epochs", 4, "--width", 32, "--learning-rate", 0.01, "--device", "cpu", "--json"]
 CONFIGS = sorted((Path(__file__).parents[2] / "examples/configs").glob("dld-*.yaml"))
@@ -83,9 +94,9 @@ def test_evidence_is_not_a_memory_of_the_given_labels(tmp_path):
     np.save(features, np.random.default_rng(0).normal(size=(90, 200)))
     options = ["--no-precorrection", "--feature-dropout", 0, "--epochs", 15]
     options += ["--test", table, "--test-features", features]
-    with mock.patch("labelfix.steps.train_dld.judge", wraps=judge) as judged:
+    with mock.patch("labelfix.steps.train_dld.judge_method", wraps=judge_method) as judged:
         assert train(table, features, tmp_path / "run", *options).json["test_accuracy"] > 0.95
-    study, (source,) = judged.call_args.args
+    study, _, source, _ = judged.call_args.args
     assert np.mean(source.logits(slice(None)).argmax(axis=1) == study.labels.given) < 0.5
 
 
@@ -141,6 +152,29 @@ def test_the_image_encoder_is_trained_and_predicts_from_the_run_alone(tmp_path):
     predicted = labelfix("predict", moved, photos, "--out", tmp_path / "p.csv", "--json").json
     assert predicted["accuracy"] == summary["test_accuracy"] > 0.9
     assert list(predicted["unreadable"]) == ["red/broken.png"]
+
+
+def test_the_image_encoder_reaches_the_verdicts_where_the_features_know_nothing(tmp_path):
+    photos = write_colours(tmp_path / "photos", each=20, flipped=0)
+    np.save(features := tmp_path / "f.npy", np.random.default_rng(0).normal(size=(60, 2)))
+    options = ["--image-encoder", "--encoder", "test_resnet", "--encoder-size", 16]
+    options += ["--no-precorrection", "--batch-size", 10, "--epochs", 6, "--precision", "float32"]
+    summary = train(photos, features, tmp_path / "run", *options).json
+    assert max(summary["judged_by"], key=lambda entry: entry["weight"])["source"] == "dld"
+    assert summary["separation"]["score"] > 0.7
+
+
+def test_confidence_is_calibrated_and_no_label_moves(tmp_path):
+    table, features = write_blobs(tmp_path, rows=900, noise=0, spread=3)
+    new, true, _ = blobs(rows=3000, spread=3, seed=1)
+    train(table, features, tmp_path / "run", "--epochs", 8)
+    network = from_model(read_model(tmp_path / "run"))
+    after = torch.cat(list(probabilities(network, new))).max(1)
+    network.design = replace(network.design, temperature=1.0)
+    before = torch.cat(list(probabilities(network, new))).max(1)
+    assert torch.equal(before.indices, after.indices)
+    accuracy = np.mean(after.indices.numpy() == true)
+    assert abs(after.values.mean() - accuracy) < abs(before.values.mean() - accuracy)
 
 
 def test_the_image_encoder_needs_images(tmp_path):

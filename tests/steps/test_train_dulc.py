@@ -6,13 +6,18 @@ import pytest
 import torch
 from PIL import Image
 
-from labelfix.issues.judging import judge
+from labelfix.features.image_text.model import ImageTextModel
+from labelfix.features.vectors import Features
 from labelfix.methods.dulc.networks import Architecture, build
 from labelfix.methods.dulc.objective import Dulc, Examples, Recipe
 from labelfix.methods.dulc.sources import Vectors, outputs
 from labelfix.runs.run import read_run
+from labelfix.settings.common import DEFAULT_BACKBONE
 from labelfix.settings.fields import resolve
 from labelfix.settings.train_dulc import DulcSettings
+from labelfix.steps.dulc_inputs import load_inputs
+from labelfix.steps.method_judging import judge_method
+from labelfix.steps.probing import with_second_look
 from tests.making import (
     blobs,
     labelfix,
@@ -31,6 +36,10 @@ def train(*arguments, out):
     result = labelfix("train-dulc", *arguments, "--out", out, "--json")
     assert result.code == 0, result.err
     return read_run(out)
+
+
+def sources(run):
+    return [entry["source"] for entry in run.summary["judged_by"]]
 
 
 def predicted(run, *arguments):
@@ -53,12 +62,12 @@ def test_the_head_corrects_wrong_labels_and_gives_them_high_weights(tmp_path):
 def test_a_head_that_memorises_is_still_judged_by_rows_it_never_saw(tmp_path):
     table, features = write_blobs(tmp_path, rows=150, noise=0.2)
     options = ["--cross-entropy", "--epochs", 40, "--learning-rate", 0.01, "--batch-size", 50]
-    with mock.patch("labelfix.steps.dulc_judging.judge", wraps=judge) as spy:
+    with mock.patch("labelfix.steps.train_dulc.judge_method", wraps=judge_method) as spy:
         run = train(table, "--features", features, *options, out=tmp_path / "run")
     remembered = [row["label"] for row in predicted(run, table, "--features", features)]
     assert remembered == run.rows["given_label"]
     _, true, given = blobs(rows=150, noise=0.2)
-    favoured = spy.call_args.args[1][0].logits(slice(None)).argmax(1)
+    favoured = spy.call_args.args[2].logits(slice(None)).argmax(1)
     assert (favoured == given)[given != true].mean() < 0.3
 
 
@@ -66,6 +75,50 @@ def test_right_labels_in_overlapping_classes_are_left_alone(tmp_path):
     table, features = write_blobs(tmp_path, rows=600, noise=0, spread=5)
     run = train(table, "--features", features, *QUICK, out=tmp_path / "run")
     assert run.summary["verdicts"]["relabel"] <= 3
+
+
+def test_a_network_that_learnt_nothing_leaves_the_verdicts_as_good_as_cleans(tmp_path):
+    table, features = write_blobs(tmp_path, noise=0.3)
+    true = [row["true_label"] for row in read_rows(table)]
+    options = [table, "--features", features, "--epochs", 1, "--width", 1, "--learning-rate", 0]
+    beside = train(*options, out=tmp_path / "beside")
+    alone = train(*options, "--method-only", out=tmp_path / "alone")
+    assert (sources(beside), sources(alone)) == (["probe", "vote", "dulc"], ["dulc"])
+    assert beside.rows["suggested_label"] == true != alone.rows["suggested_label"]
+
+
+def test_without_folds_a_networks_memory_does_not_count(tmp_path):
+    table, features = write_blobs(tmp_path, rows=60)
+    run = train(table, "--features", features, *QUICK, "--folds", 1, out=tmp_path / "run")
+    assert sources(run) == ["probe", "vote"]
+
+
+@pytest.mark.parametrize(
+    ("given", "first", "second"),
+    [
+        ({}, (DEFAULT_BACKBONE, 224), True),
+        ({"image_size": 56}, (DEFAULT_BACKBONE, 56), True),
+        ({"backbone": "test_vit", "image_size": 32}, ("test_vit", 32), False),
+        ({"method_only": True}, None, False),
+        ({"from_scratch": True}, None, False),
+        ({"from_scratch": True, "backbone": "resnet50", "effort": "thorough"},
+         (DEFAULT_BACKBONE, 224), True),
+    ],
+)  # fmt: skip
+def test_a_pixel_run_takes_cleans_looks_and_its_settings_replay_them(
+    tmp_path, given, first, second
+):
+    settings = resolve(DulcSettings, {"data": write_colours(tmp_path, each=3), **given})
+    features = Features(blobs(rows=9)[0])
+    for _ in range(2):
+        with (
+            mock.patch("labelfix.steps.dulc_inputs.load_features", return_value=features) as embed,
+            mock.patch.object(ImageTextModel, "require_exists"),
+        ):
+            inputs = load_inputs(settings, torch.device("cpu"))
+        asked = [(call.args[1].backbone, call.args[1].image_size) for call in embed.mock_calls]
+        assert (asked, bool(inputs.looks.second)) == ([first] if first else [], second)
+        settings = with_second_look(inputs.settings, inputs.looks.second)
 
 
 def test_each_ablation_changes_the_training(tmp_path):
@@ -112,7 +165,8 @@ def test_pixel_models_learn_and_predict_from_the_run_alone(tmp_path, way):
     options = options if way == "from scratch" else tiny_backbone(tmp_path)
     run = train(data, *options, "--epochs", 6, out=tmp_path / "run")
     assert run.summary["flags"]["unreadable"] == 1
-    assert run.settings["folds"] == 3, "so few images are learnt by heart"
+    frozen = [] if way == "from scratch" else ["probe", "vote"]
+    assert sources(run) == [*frozen, "dulc"]
     (tmp_path / "tiny.safetensors").unlink(missing_ok=True)
     rows = predicted(run, write_colours(tmp_path / "new", each=5, flipped=0, seed=1))
     assert [row["label"] for row in rows] == [Path(row["path"]).parent.name for row in rows]

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from labelfix.errors import InputError
 from labelfix.features.vectors import Extractor
+from labelfix.methods.dld.calibration import tempered
 from labelfix.methods.dld.network import Design, Diffusion
 from labelfix.methods.model import Model
 from labelfix.training.augmentation import Views
@@ -20,10 +21,7 @@ ROWS_PER_BATCH, IMAGES_PER_BATCH = 2048, 128
 
 def to_model(network: Diffusion, classes: list[str], extractor: Extractor | None) -> Model:
     tensors = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
-    # Left out at their defaults, so that version 0.1 still opens such a model.
-    later = [("direct", False), ("sample_from", "zero")]
-    config = dict(item for item in asdict(network.design).items() if item not in later)
-    return Model("dld", classes, extractor, config, tensors)
+    return Model("dld", classes, extractor, asdict(network.design), tensors)
 
 
 def from_model(model: Model) -> Diffusion:
@@ -42,12 +40,17 @@ def read_pixels(design: Design, files: list[str], device: torch.device) -> Pixel
 
 @torch.no_grad()
 def probabilities(
-    network: Diffusion, vectors: np.ndarray, pixels: Pixels | None = None
+    network: Diffusion,
+    vectors: np.ndarray,
+    pixels: Pixels | None = None,
+    rows: np.ndarray | None = None,
 ) -> Iterator[Tensor]:
-    """Yield (some rows, classes) probabilities on the network's device, for consecutive rows."""
+    """Yield (some rows, classes) probabilities on the network's device, for `rows` or for all."""
     size = ROWS_PER_BATCH if pixels is None else IMAGES_PER_BATCH
-    rows = torch.arange(len(vectors))
-    views = repeat([None]) if pixels is None else pixels.batches(rows, size, ["plain"])
-    for start, (images,) in zip(range(0, len(vectors), size), views, strict=False):
-        features = torch.tensor(vectors[start : start + size], device=network.centre.device)
-        yield network(features, images)
+    rows = np.arange(len(vectors)) if rows is None else rows
+    views = (
+        repeat([None]) if pixels is None else pixels.batches(torch.tensor(rows), size, ["plain"])
+    )
+    for start, (images,) in zip(range(0, len(rows), size), views, strict=False):
+        features = torch.tensor(vectors[rows[start : start + size]], device=network.centre.device)
+        yield tempered(network(features, images), network.design.temperature)

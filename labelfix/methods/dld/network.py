@@ -31,6 +31,8 @@ class Design:
     """Whether the networks output y_d and ε, as the paper's do."""
     sample_from: str = "zero"
     """y_T: zero, or noise for the paper's y_n + ε."""
+    temperature: float = 1.0
+    """Calibrates the sampled y0. It is fitted after training."""
 
 
 class Estimator(nn.Module):

@@ -14,9 +14,6 @@ from labelfix.training.augmentation import SMALL_SIDE
 from labelfix.training.encoders import PREACT, PREACT_WIDTH
 from labelfix.training.plan import Plan, fastest_precision, with_given
 
-FEWEST_ROWS_WITHOUT_FOLDS = 2000
-"""A network learns fewer by heart, and then sees no wrong labels. Three folds triple the time."""
-
 
 def head_architecture(settings: DulcSettings, dimensions: int) -> Architecture:
     return Architecture("features", settings.width or 512, dimensions=dimensions)
@@ -54,10 +51,8 @@ def schedule(
         plan, recipe = _fine_tuning(settings, network, rows, device)
     else:
         plan, recipe = _from_scratch(settings, architecture, rows, device)
-    if architecture.input == "pixels" and rows < FEWEST_ROWS_WITHOUT_FOLDS:
-        recipe = replace(recipe, folds=3)
-    if settings.cross_entropy:  # it learns its labels by heart, so it cannot judge them itself
-        recipe = replace(recipe, folds=max(recipe.folds, 2), oversampling=False)
+    if settings.cross_entropy:
+        recipe = replace(recipe, oversampling=False)
     return plan.overridden(settings), with_given(recipe, settings)
 
 
@@ -75,13 +70,18 @@ def _fine_tuning(
     slow = device.type == "cpu"
     wanted = np.clip(16_000 // rows, 3, 6) if slow else np.clip(500_000 // rows, 5, 20)
     epochs = settings.epochs or int(wanted)
-    batch = int(np.clip(rows // 40, 8, 32 if slow else 128))
-    plan = Plan(epochs, batch, 3e-4, 0.5, weight_decay=0.05, precision=fastest_precision(device))
-    # Transformers lose their pretraining at rates that convolutional networks barely feel.
     convolutional = any(isinstance(module, torch.nn.BatchNorm2d) for module in network.modules())
-    rate = 1.0 if convolutional else 0.03
+    batch = int(np.clip(rows // 40, 8, (64 if convolutional else 32) if slow else 128))
+    plan = Plan(epochs, batch, 3e-4, 0.5, weight_decay=0.05, precision=fastest_precision(device))
     # The fitted first classifier stands in for warm-up.
-    return plan, Recipe(0, round(0.4 * epochs), mixup=0.5, backbone_rate=rate)
+    recipe = Recipe(0, round(0.4 * epochs), mixup=0.5)
+    if not convolutional:  # transformers lose their pretraining at rates that others barely feel
+        return plan, replace(recipe, backbone_rate=0.03)
+    # A batch's own statistics change the features at once, and void the first classifier.
+    recipe = replace(recipe, freeze_batch_norm=True, warmup_epochs=min(1, epochs - 1))
+    if slow:  # a few epochs are too short for heavy regularisation to pay
+        recipe = replace(recipe, mixup=0.0, strong_augmentation=False)
+    return replace(plan, learning_rate=5e-4), recipe
 
 
 def _from_scratch(

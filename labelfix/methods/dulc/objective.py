@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -33,7 +33,8 @@ class Recipe:
     decay_start: float = 0.4
     decay_centre: float = 0.5
     backbone_rate: float = 1.0
-    folds: int = 1
+    freeze_batch_norm: bool = False
+    folds: int = 2
     oversampling: bool = True
     strong_augmentation: bool = True
     sharpening: bool = True
@@ -67,8 +68,6 @@ class Dulc(Task):
     """Each epoch predicts every row's weak view, corrects the labels, and trains on the strong."""
 
     targets: Tensor
-    first_predictions: Tensor
-    """(examples, classes), from before any label was corrected. Zeros until then."""
 
     def __init__(
         self, network: Network, source: Source, examples: Examples, recipe: Recipe
@@ -82,11 +81,17 @@ class Dulc(Task):
         self.correcting = False
         self.weights = torch.zeros(self.rows, device=source.device)
         targets = functional.one_hot(self.given, self.classes).float()
-        self.register_buffer("first_predictions", torch.zeros_like(targets))
         if recipe.jsd:
             self.targets = targets
         else:  # a running average outlives its epoch
             self.register_buffer("targets", targets)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for module in self.modules():
+            if self.recipe.freeze_batch_norm and isinstance(module, nn.BatchNorm2d):
+                module.eval()
+        return self
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         network: Any = self.network
@@ -101,8 +106,6 @@ class Dulc(Task):
         if not self.correcting:
             return
         predicted = outputs(network, self.source, self.examples.rows, "weak").softmax(1)
-        if elapsed == 0:
-            self.first_predictions.copy_(predicted)
         if recipe.jsd:
             sharpened = equations.sharpen(predicted, recipe.temperature if recipe.sharpening else 1)
             length = recipe.decay_epochs if recipe.linear_decay else 0

@@ -1,8 +1,8 @@
 """The road from a dataset to its targets, which precorrect and train-dld share."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,15 +12,17 @@ from labelfix.errors import InputError
 from labelfix.evidence.labels import Labels
 from labelfix.features.neighbours import Neighbours, nearest
 from labelfix.features.vectors import Features
-from labelfix.issues.looks import examine
+from labelfix.issues.looks import Looks, examine
 from labelfix.issues.study import Study, require_classes
 from labelfix.methods import precorrection
 from labelfix.methods.precorrection import PARTITIONS, Targets, Votes
 from labelfix.methods.top_classes import TopClasses
 from labelfix.progress import note
-from labelfix.runs.run import is_run, read_run
+from labelfix.runs.targets import TARGETS, read_targets
 from labelfix.settings.common import BackboneSettings
 from labelfix.settings.dld import PrecorrectSettings
+from labelfix.settings.fields import flag
+from labelfix.steps.inheriting import inherit, input_run
 from labelfix.steps.inputs import load_features
 
 NEIGHBOURS = 50
@@ -32,15 +34,18 @@ S = TypeVar("S", bound=PrecorrectSettings)
 
 
 def inherited(settings: S) -> S:
-    """Fill what was left unsaid: from DATA where that is a run, and then the usual backbone."""
-    if is_run(Path(settings.data)):
-        run = read_run(Path(settings.data))
-        names = [name for name in CHOICES if not getattr(settings, name)]
-        has_features = run.summary.get("extractor") or run.settings.get("features")
-        if has_features and not any(getattr(settings, name) for name in EXTRACTION):
-            names += [*EXTRACTION, *([] if settings.strong_features else ["strong_features"])]
-        taken = {name: run.settings[name] for name in names if name in run.settings}
-        settings = replace(settings, **taken)
+    """Fill what was left unsaid from DATA, where that is a run."""
+    run = input_run(settings)
+    groups: list[Sequence[str]] = [[name] for name in (*CHOICES, "class_names")]
+    # The backbone and size in the settings of DULC on pixels are those that it trained.
+    embedded = run and run.summary.get("extractor") and run.summary["command"] != "train-dulc"
+    has_features = embedded or (run and run.settings.get("features"))
+    if has_features and not any(getattr(settings, name) for name in EXTRACTION):
+        groups += [EXTRACTION, ["strong_features"], ["effort", "second_model"]]
+    return inherit(settings, run, *groups)
+
+
+def with_backbone(settings: S) -> S:
     usual = {k: v for k, v in vars(BackboneSettings()).items() if getattr(settings, k) is None}
     return replace(settings, **usual)
 
@@ -110,14 +115,32 @@ def gather_votes(studied: Study, views: FeatureViews, settings: PrecorrectSettin
     return Votes(search(views.weak), strong, labels)
 
 
-def make_targets(studied: Study, votes: Votes, settings: PrecorrectSettings) -> Targets:
+def make_targets(
+    studied: Study, looks: Looks, votes: Votes, settings: PrecorrectSettings
+) -> Targets:
     if settings.targets == "vote":
         return precorrection.precorrect(votes, None, settings.seed)
-    judgement = examine(studied)
+    judgement = examine(studied, looks)
     posterior = TopClasses.of(judgement.posterior, judgement.candidates)
     as_given = TopClasses.one_hot(studied.labels.given, posterior.classes.shape[1])
     posterior = posterior.with_rows(judgement.verdicts == "unchecked", as_given)
     return precorrection.precorrect(votes, posterior, settings.seed)
+
+
+def stored_targets(studied: Study, settings: PrecorrectSettings) -> Targets | None:
+    """Return the targets of a run given as DATA, unless something that shaped them has changed."""
+    run = input_run(settings)
+    if not (run and TARGETS in run.summary.get("files", [])):
+        return None
+    targets, then = read_targets(run.folder)
+    now = origin(studied.labels, settings)
+    changed = [name for name in now if then.get(name) != now[name]]
+    if run.dataset.groups != studied.dataset.groups:
+        changed.append("groups")
+    if changed:
+        what = ", ".join(flag(name) if name in CHOICES else f"the {name}" for name in changed)
+        note(f"Pre-correcting again. Changed since {settings.data}: {what}.")
+    return None if changed else targets
 
 
 def origin(labels: Labels, settings: PrecorrectSettings) -> dict[str, Any]:

@@ -29,7 +29,7 @@ class Storage:
     resume: bool
 
 
-class Keeper:
+class Checkpointer:
     """Holds the last whole epoch in memory, and writes it as often as is cheap."""
 
     def __init__(
@@ -55,7 +55,7 @@ class Keeper:
         self._write_log(checkpoint.log)
         return checkpoint.log
 
-    def keep(self, log: list[dict[str, Any]]) -> None:
+    def record(self, log: list[dict[str, Any]]) -> None:
         if self.storage and ranks.rank() == 0:
             tensors = checkpoints.capture(self.modules, self.optimizer)
             self.unsaved = checkpoints.Checkpoint(self.storage.identity, list(log), tensors)
