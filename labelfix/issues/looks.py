@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from labelfix.data.class_names import class_words
 from labelfix.errors import InputError
+from labelfix.evidence.credit import LEAST_CREDIT, Credited
 from labelfix.evidence.given import GivenProbabilities
 from labelfix.evidence.source import Source
 from labelfix.evidence.vote import NeighbourVote
@@ -36,8 +38,6 @@ class Looks:
     """What each class is in words, where its label is not to be read so."""
     insist: bool = False
     """Whether to stop, rather than go on without a second model that cannot be had."""
-    method: Source | None = None
-    """The scores of a trained network, or of pre-correction."""
 
 
 def second_model(settings: LookSettings, own_evidence: bool) -> ImageTextModel | None:
@@ -50,20 +50,39 @@ def second_model(settings: LookSettings, own_evidence: bool) -> ImageTextModel |
     return model
 
 
-def examine(study: Study, looks: Looks | None = None) -> Judgement:
+def examine(study: Study, looks: Looks | None = None, method: Source | None = None) -> Judgement:
+    """`method` is a trained network or the like, which counts as far as it earns credit."""
     looks = looks or Looks()
+    if not method:
+        return _examine(study, looks, None)
+    credited = Credited(method, _first_sources(study, looks), study.labels)
+    if credited.credit < LEAST_CREDIT:
+        judgement = _examine(study, looks, None)
+        unused = {"source": method.name, "weight": 0.0}
+        return replace(judgement, judged_by=[*judgement.judged_by, unused])
+    judgement = _examine(study, looks, credited)
+    entries = {entry["source"]: dict(entry) for entry in judgement.judged_by}
+    diluted = entries[method.name]["weight"] * (1 - credited.credit)
+    for name, change in ((method.name, -diluted), (credited.filler.name, diluted)):
+        entries[name]["weight"] = round(entries[name]["weight"] + change, 4)
+    return replace(judgement, judged_by=list(entries.values()))
 
-    def sources() -> list[Source]:
-        found: list[Source] = [study.probe, NeighbourVote(study.space)] if study.features else []
-        if looks.probabilities is not None:
-            found.append(GivenProbabilities(looks.probabilities))
-        return found
+
+def _first_sources(study: Study, looks: Looks) -> list[Source]:
+    found: list[Source] = [study.probe, NeighbourVote(study.space)] if study.features else []
+    if looks.probabilities is not None:
+        found.append(GivenProbabilities(looks.probabilities))
+    return found
+
+
+def _examine(study: Study, looks: Looks, method: Source | None) -> Judgement:
+    sources = partial(_first_sources, study, looks)
 
     def first() -> Judgement:
         return remembered("judgements", study, lambda: judge(study, sources()), looks.probabilities)
 
     def one_look() -> Judgement:
-        return judge(study, [*sources(), looks.method]) if looks.method else first()
+        return judge(study, [*sources(), method]) if method else first()
 
     if not looks.second:
         return one_look()
@@ -78,9 +97,9 @@ def examine(study: Study, looks: Looks | None = None) -> Judgement:
     except InputError as error:
         if not isinstance(error, Unavailable) and looks.second.name != DEFAULT_SECOND_MODEL:
             raise
-        return _without_second(error, looks, early if early and not looks.method else one_look())
-    if looks.method:
-        return judge_again(study, [*sources(), looks.method], look)
+        return _without_second(error, looks, early if early and not method else one_look())
+    if method:
+        return judge_again(study, [*sources(), method], look)
     inputs = (looks.probabilities, *vars(look).values())
     return remembered("second-looks", study, lambda: judge_again(study, sources(), look), *inputs)
 

@@ -174,7 +174,7 @@ def precorrect(votes: Votes, posterior: TopClasses | None, seed: int) -> Targets
     partition = np.select(
         [
             (labels.given < 0) | ~labels.readable,
-            labels.decided | (consensus.best < 0),
+            labels.decided | labels.too_small[labels.given] | (consensus.best < 0),
             find_hard(np.concatenate(divergences), labels.trainable, seed),
             consensus.best == labels.given,
         ],

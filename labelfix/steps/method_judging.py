@@ -1,7 +1,5 @@
 """A method's scores as one more source of evidence, beside the frozen models of clean."""
 
-from dataclasses import replace
-
 from labelfix.data.dataset import Dataset
 from labelfix.evidence.source import Source
 from labelfix.issues.judgement import Judgement
@@ -32,4 +30,4 @@ def choose_looks(dataset: Dataset, settings: MethodSettings, needed: bool = True
 
 
 def judge_method(study: Study, looks: Looks, source: Source, alone: bool) -> Judgement:
-    return judge(study, [source]) if alone else examine(study, replace(looks, method=source))
+    return judge(study, [source]) if alone else examine(study, looks, source)

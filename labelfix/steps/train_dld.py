@@ -100,10 +100,9 @@ def train_dld(settings: TrainDldSettings) -> Run:
         source = OutOfFold("dld", scores, studied.space)
         judgement = judge_method(studied, looks, source, settings.method_only)
         some = sample(labels.trainable, CALIBRATED_ROWS, settings.seed)
-        temperature = fit_temperature(
-            scores[some], judgement.candidates[some], judgement.posterior[some]
-        )
         assert isinstance(trained.network, Diffusion)
+        own = torch.cat(list(probabilities(trained.network, vectors, pixels, some))).cpu()
+        temperature = fit_temperature(own, scores[some], judgement, some)
         trained.network.design = replace(design, temperature=temperature)
         model = to_model(trained.network, labels.classes, views.plain.extractor)
         write_model(session.stage.folder, model)

@@ -13,6 +13,7 @@ from labelfix.errors import InputError
 from labelfix.evidence.given import OutOfFold
 from labelfix.features.vectors import Features
 from labelfix.issues.judgement import Judgement
+from labelfix.issues.judging import judge
 from labelfix.issues.looks import examine
 from labelfix.issues.study import Study
 from labelfix.methods.dulc import defaults
@@ -103,7 +104,11 @@ def _judge(
     source = OutOfFold("dulc", scores, studied.space if studied.features else None)
     if not studied.features:
         studied = replace(studied, features=Features(embedded.cpu().numpy()))
-    return studied, judge_method(studied, looks, source, alone)
+    judgement = judge_method(studied, looks, source, alone)
+    # Self-training draws sharp borders through classes that overlap, and blames the labels beyond.
+    if alone and judgement.separation.grade != "good" and not inputs.settings.cross_entropy:
+        judgement = judge(studied, [source], change=False)
+    return studied, judgement
 
 
 @dataclass(frozen=True)

@@ -46,11 +46,11 @@ def test_the_vote_does_not_overwrite_clean_labels_where_classes_overlap(tmp_path
     assert sum(row["label"] != row["given_label"] for row in rows) <= 3
 
 
-def test_a_poor_vote_counts_for_little_beside_the_probes_unless_it_judges_alone(tmp_path):
+def test_a_poor_vote_counts_for_nothing_beside_the_probes_unless_it_judges_alone(tmp_path):
     table, features = write_blobs(tmp_path, noise=0.4)
     summary = precorrect(table, features, "--neighbours", 1).json
     weights = {entry["source"]: entry["weight"] for entry in summary["judged_by"]}
-    assert weights["vote in two views"] < 0.2 < weights["probe"]
+    assert weights["vote in two views"] == 0 < weights["probe"]
     assert summary["estimated_error_rate"] == pytest.approx(0.4, abs=0.05)
     alone = precorrect(table, features, "--neighbours", 1, "--method-only").json
     assert alone["judged_by"] == [{"source": "vote in two views", "weight": 1}]

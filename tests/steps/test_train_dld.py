@@ -165,16 +165,16 @@ def test_the_image_encoder_reaches_the_verdicts_where_the_features_know_nothing(
 
 
 def test_confidence_is_calibrated_and_no_label_moves(tmp_path):
-    table, features = write_blobs(tmp_path, rows=900, noise=0, spread=3)
+    table, features = write_blobs(tmp_path, rows=150, noise=0, spread=3)
     new, true, _ = blobs(rows=3000, spread=3, seed=1)
-    train(table, features, tmp_path / "run", "--epochs", 8)
+    train(table, features, tmp_path / "run", "--epochs", 8, "--feature-dropout", 0)
     network = from_model(read_model(tmp_path / "run"))
     after = torch.cat(list(probabilities(network, new))).max(1)
     network.design = replace(network.design, temperature=1.0)
     before = torch.cat(list(probabilities(network, new))).max(1)
     assert torch.equal(before.indices, after.indices)
     accuracy = np.mean(after.indices.numpy() == true)
-    assert abs(after.values.mean() - accuracy) < abs(before.values.mean() - accuracy)
+    assert abs(after.values.mean() - accuracy) < 0.7 * (before.values.mean() - accuracy)
 
 
 def test_the_image_encoder_needs_images(tmp_path):

@@ -71,9 +71,10 @@ def test_a_head_that_memorises_is_still_judged_by_rows_it_never_saw(tmp_path):
     assert (favoured == given)[given != true].mean() < 0.3
 
 
-def test_right_labels_in_overlapping_classes_are_left_alone(tmp_path):
+@pytest.mark.parametrize("options", [[], ["--method-only"]])
+def test_right_labels_in_overlapping_classes_are_left_alone(tmp_path, options):
     table, features = write_blobs(tmp_path, rows=600, noise=0, spread=5)
-    run = train(table, "--features", features, *QUICK, out=tmp_path / "run")
+    run = train(table, "--features", features, *QUICK, *options, out=tmp_path / "run")
     assert run.summary["verdicts"]["relabel"] <= 3
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 from torch import Tensor
 
 from labelfix.evidence.given import LEAST_PROBABILITY
+from labelfix.issues.judgement import Judgement
 
 COLDEST, HOTTEST = 0.1, 20.0
 
@@ -17,18 +17,29 @@ def tempered(probabilities: Tensor, temperature: float) -> Tensor:
     return ((probabilities + LEAST_PROBABILITY).log() / temperature).softmax(1)
 
 
-def fit_temperature(logits: np.ndarray, candidates: np.ndarray, posterior: np.ndarray) -> float:
-    """Return the temperature at which (rows, classes) out-of-fold `logits` fit the posterior best.
+def fit_temperature(
+    own: Tensor, out_of_fold: np.ndarray, judgement: Judgement, rows: np.ndarray
+) -> float:
+    """Return the temperature at which the model is as sure as it will be right on new images.
 
-    No true labels are at hand, and the given ones would blame the model for their errors. So the
-    (rows, k) `posterior` of the `candidates` stands in for them.
+    `own` is its (rows, classes) probabilities for the training `rows`, and `out_of_fold` the side
+    models' scores for them. Those models train for less long, so their accuracy carries over and
+    their own temperature does not. No true labels are at hand, and the given ones would blame the
+    model for their errors, so the posterior stands in for them.
     """
-    logits = logits.astype(np.float32)
+    candidates, posterior = judgement.candidates[rows], judgement.posterior[rows]
 
-    def loss(log_temperature: float) -> float:
-        scaled = log_softmax(logits / np.float32(np.exp(log_temperature)), axis=1)
-        return float(-(posterior * np.take_along_axis(scaled, candidates, axis=1)).sum())
+    def accuracy(scores: np.ndarray) -> float:
+        return float(posterior[candidates == scores.argmax(axis=1)[:, None]].sum() / len(rows))
+
+    # Side models can be far too short for a long schedule. Then the frozen sources know better.
+    likeliest = np.take_along_axis(candidates, posterior.argmax(axis=1)[:, None], axis=1)
+    unseen = max(accuracy(out_of_fold), float(judgement.separation.per_class[likeliest].mean()))
+    expected = min(unseen, accuracy(own.numpy()))
+
+    def gap(log_temperature: float) -> float:
+        return abs(float(tempered(own, float(np.exp(log_temperature))).amax(1).mean()) - expected)
 
     bounds = np.log([COLDEST, HOTTEST])
-    found = minimize_scalar(loss, bounds=bounds, method="bounded", options={"xatol": 0.005})
+    found = minimize_scalar(gap, bounds=bounds, method="bounded", options={"xatol": 0.005})
     return round(float(np.exp(found.x)), 3)
