@@ -119,10 +119,12 @@ def test_decided_rows_are_clean_and_unreadable_rows_have_no_target():
 
 
 def test_many_classes_keep_only_the_heaviest():
-    targets = precorrect(made_up_votes(classes=1000, k=30), None, seed=0)
+    votes = made_up_votes(classes=1000, k=30)
+    targets = precorrect(votes, None, seed=0)
     assert targets.label.weights.shape == targets.noise_label.weights.shape == (200, 16)
     np.testing.assert_allclose(targets.label.weights.sum(axis=1), 1, rtol=1e-5)
-    assert (targets.label.best == targets.vote).all()
+    given, too_small = votes.labels.given, votes.labels.too_small
+    assert (targets.label.best == np.where(too_small[given], given, targets.vote)).all()
 
 
 def test_votes_in_many_classes_have_columns_for_the_neighbours_classes_only():
