@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
+from labelfix.data.class_names import class_words
 from labelfix.errors import InputError
+from labelfix.evidence.credit import LEAST_CREDIT, Credited
 from labelfix.evidence.given import GivenProbabilities
 from labelfix.evidence.source import Source
 from labelfix.evidence.vote import NeighbourVote
@@ -32,7 +35,7 @@ class Looks:
     thorough: bool = False
     """Whether the second model sees every image."""
     words: Mapping[str, str] = field(default_factory=dict)
-    """What each class is, in words."""
+    """What each class is in words, where its label is not to be read so."""
     insist: bool = False
     """Whether to stop, rather than go on without a second model that cannot be had."""
 
@@ -47,32 +50,56 @@ def second_model(settings: LookSettings, own_evidence: bool) -> ImageTextModel |
     return model
 
 
-def examine(study: Study, looks: Looks | None = None) -> Judgement:
+def examine(study: Study, looks: Looks | None = None, method: Source | None = None) -> Judgement:
+    """`method` is a trained network or the like, which counts as far as it earns credit."""
     looks = looks or Looks()
+    if not method:
+        return _examine(study, looks, None)
+    credited = Credited(method, _first_sources(study, looks), study.labels)
+    if credited.credit < LEAST_CREDIT:
+        judgement = _examine(study, looks, None)
+        unused = {"source": method.name, "weight": 0.0}
+        return replace(judgement, judged_by=[*judgement.judged_by, unused])
+    judgement = _examine(study, looks, credited)
+    entries = {entry["source"]: dict(entry) for entry in judgement.judged_by}
+    diluted = entries[method.name]["weight"] * (1 - credited.credit)
+    for name, change in ((method.name, -diluted), (credited.filler.name, diluted)):
+        entries[name]["weight"] = round(entries[name]["weight"] + change, 4)
+    return replace(judgement, judged_by=list(entries.values()))
 
-    def sources() -> list[Source]:
-        found: list[Source] = [study.probe, NeighbourVote(study.space)] if study.features else []
-        if looks.probabilities is not None:
-            found.append(GivenProbabilities(looks.probabilities))
-        return found
+
+def _first_sources(study: Study, looks: Looks) -> list[Source]:
+    found: list[Source] = [study.probe, NeighbourVote(study.space)] if study.features else []
+    if looks.probabilities is not None:
+        found.append(GivenProbabilities(looks.probabilities))
+    return found
+
+
+def _examine(study: Study, looks: Looks, method: Source | None) -> Judgement:
+    sources = partial(_first_sources, study, looks)
 
     def first() -> Judgement:
         return remembered("judgements", study, lambda: judge(study, sources()), looks.probabilities)
 
+    def one_look() -> Judgement:
+        return judge(study, [*sources(), method]) if method else first()
+
     if not looks.second:
-        return first()
+        return one_look()
     if not any(study.dataset.hashes):
         raise InputError(f"A second look needs the images, and none is under {study.dataset.root}.")
     early = None if looks.thorough or study.device != "cpu" else first()
     wanted = worth_a_look(study, early) if early else study.labels.readable
-    words = [looks.words.get(name, name) for name in study.labels.classes]
+    words = list(class_words(study.labels.classes, looks.words).values())
     try:
         with needing_memory():
             look = take_look(study, looks.second, wanted, words)
     except InputError as error:
         if not isinstance(error, Unavailable) and looks.second.name != DEFAULT_SECOND_MODEL:
             raise
-        return _without_second(error, looks, early or first())
+        return _without_second(error, looks, early if early and not method else one_look())
+    if method:
+        return judge_again(study, [*sources(), method], look)
     inputs = (looks.probabilities, *vars(look).values())
     return remembered("second-looks", study, lambda: judge_again(study, sources(), look), *inputs)
 
