@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from labelfix.steps.train_dulc import train_dulc
     from labelfix.steps.undo import undo
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Checked",
     "InputError",

@@ -8,9 +8,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from statistics import median
 from typing import Any
 
 LARGER_BACKBONE = "vit_base_patch14_dinov2.lvd142m"
+ROWS_TO_FINE_TUNE = 250
+"""In a typical class. Fine-tuning beat weak features with 300, and was not seen to with fewer."""
 MOST_PAIRS_NAMED = 5
 VERDICT_MEANINGS = {
     "keep": "the label looks right",
@@ -141,11 +144,12 @@ def trust(summary: Mapping[str, Any], run: str) -> Trust:
     }[grade].format(f"score {score:.2f} of 1")
     advice = []
     if grade == "poor":
-        if summary["command"] != "train-dulc":
-            advice.append(Advice("Train a network on these images", command("train-dulc", run)))
         if (summary["extractor"] or {}).get("backbone") != LARGER_BACKBONE:
             larger = command("clean", run, "--backbone", LARGER_BACKBONE)
             advice.append(Advice("Try a larger backbone", larger))
+        typical = median(entry["rows"] for entry in summary["per_class"])
+        if summary["command"] != "train-dulc" and typical >= ROWS_TO_FINE_TUNE:
+            advice.append(Advice("Train a network on these images", command("train-dulc", run)))
     return Trust(grade, text + inseparable_pairs(summary), advice)
 
 

@@ -12,6 +12,7 @@ from labelfix.issues.judgement import Judgement
 from labelfix.issues.looks import Looks, examine, second_model
 from labelfix.issues.study import Study, require_classes
 from labelfix.methods.probe import to_model
+from labelfix.runs.alignment import require_aligned
 from labelfix.runs.feature_files import read_array
 from labelfix.runs.models import write_model
 from labelfix.settings.clean import CleanSettings
@@ -43,7 +44,9 @@ def probe(dataset: Dataset, settings: S, insist: bool = False) -> Probed[S]:
     require_classes(dataset)
     stated, scores = stated_words(dataset, settings.class_names), None
     if file := settings.probabilities:
-        scores = checked_probabilities(read_array(Path(file), "classes"), dataset, str(file))
+        values = read_array(Path(file), "classes")
+        scores = checked_probabilities(values, dataset, str(file))
+        require_aligned(Path(file), values, dataset)
     second = second_model(settings, bool(settings.features or settings.probabilities))
     first, has_features = settings.first(), settings.features or settings.embeds
     features = load_features(dataset, first, settings.features) if has_features else None
@@ -53,7 +56,9 @@ def probe(dataset: Dataset, settings: S, insist: bool = False) -> Probed[S]:
         studied, Looks(scores, second, settings.effort == "thorough", words, insist)
     )
 
-    used = replace(settings, backbone=first.backbone if has_features else None)
+    used = replace(
+        settings, backbone=first.backbone if has_features else None, image_size=first.image_size
+    )
     return Probed(studied, judgement, with_second_look(used, second, judgement), words)
 
 

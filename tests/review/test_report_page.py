@@ -89,4 +89,4 @@ def test_a_training_run_shows_its_curves_and_how_far_to_trust_it(report, tmp_pat
     ]
     assert page.locator(".chart").count() == 3
     assert "50.00%" in page.inner_text(".training table")
-    assert "labelfix train-dulc" in page.inner_text("#advice")
+    assert "--backbone" in page.inner_text("#advice")

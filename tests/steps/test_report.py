@@ -95,10 +95,16 @@ def test_a_poor_run_says_so_and_prints_commands_that_survive_a_shell(tmp_path, m
     assert "cat and dog" in out
     assert [words[1:4] for words in commands(out)] == [
         ["review", f"./{name}"],
-        ["train-dulc", f"./{name}"],
         ["clean", f"./{name}", "--backbone"],
         ["apply", f"./{name}", "--to"],
     ]
+
+
+def test_training_is_advised_only_where_the_classes_are_large(tmp_path):
+    rows = [row(f"{number}.png", ["cat", "dog", "fox"][number % 3]) for number in range(750)]
+    poor = {"score": 0.2, "grade": "poor", "inseparable": []}
+    out = labelfix("report", write_run(tmp_path, rows, separation=poor).folder).out
+    assert "train-dulc" in [words[1] for words in commands(out)]
 
 
 def test_notes_skipped_files_and_training_figures_are_shown(tmp_path):
