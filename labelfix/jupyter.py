@@ -16,7 +16,7 @@ class Drawn:
     """Jupyter looks for the method on the result itself, so this one call goes up the layers."""
 
     def _repr_html_(self) -> str:
-        from labelfix.rendering.notebook import draw
+        from labelfix.report.notebook import draw
 
         return draw(self)
 

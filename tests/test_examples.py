@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from labelfix.issues.memory import LIBRARIES
+from labelfix.issues.result_cache import LIBRARIES
 from tests.making import labelfix, read_rows, tiny_backbone, write_colours, write_rows
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

@@ -21,7 +21,7 @@ from labelfix.data.dataset import Dataset
 from labelfix.features.vectors import Features
 from labelfix.issues.decisions import Decisions
 from labelfix.issues.looks import Looks, examine
-from labelfix.issues.study import Study, prepare_study
+from labelfix.issues.prepared import Study, prepare_study
 from labelfix.settings.common import BackboneSettings
 
 OFF = {

@@ -5,7 +5,7 @@ from labelfix.settings.apply import ApplySettings
 
 
 def show(applied: Any) -> None:
-    from labelfix.rendering.changes import print_applied
+    from labelfix.report.changes import print_applied
 
     print_applied(applied.summary)
 

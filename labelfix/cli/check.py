@@ -5,7 +5,7 @@ from labelfix.settings.check import CheckSettings
 
 
 def show(checked: Any) -> None:
-    from labelfix.rendering.gate import print_gate
+    from labelfix.report.gate import print_gate
 
     print_gate(checked.summary)
 

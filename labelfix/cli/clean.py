@@ -5,7 +5,7 @@ from labelfix.settings.clean import CleanSettings
 
 
 def show_run(run: Any) -> None:
-    from labelfix.rendering.terminal import print_run
+    from labelfix.report.terminal import print_run
 
     print_run(run)
 

@@ -32,7 +32,7 @@ class Command:
             sources = {name: context.get_parameter_source(name) for name in values}
             typed = {n: values[n] for n, s in sources.items() if s and s.name == "COMMANDLINE"}
             step = self.name.replace("-", "_")
-            result = getattr(import_module(f"labelfix.steps.{step}"), step)(**typed)
+            result = getattr(import_module(f"labelfix.commands.{step}"), step)(**typed)
             try:
                 if as_json:
                     print(json.dumps(result.summary, allow_nan=False))

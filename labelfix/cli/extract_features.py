@@ -7,8 +7,8 @@ MOST_LISTED = 5
 
 
 def show(result: Any) -> None:
-    from labelfix.rendering.console import print_line, print_table
-    from labelfix.rendering.wording import counted, nearby
+    from labelfix.report.console import print_line, print_table
+    from labelfix.report.wording import counted, nearby
 
     summary = result.summary
     rows, out = counted(summary["rows"], "row"), nearby(summary["out"])

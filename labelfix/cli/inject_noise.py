@@ -5,8 +5,8 @@ from labelfix.settings.noise import InjectNoiseSettings
 
 
 def show(noise: Any) -> None:
-    from labelfix.rendering.console import print_line
-    from labelfix.rendering.wording import counted, nearby, percent
+    from labelfix.report.console import print_line
+    from labelfix.report.wording import counted, nearby, percent
 
     summary = noise.summary
     rows = counted(summary["training_rows"], "training label")

@@ -8,8 +8,8 @@ MOST_LISTED = 10
 
 def show(predictions: Any) -> None:
     from labelfix.data.names import some
-    from labelfix.rendering.console import print_line, print_table
-    from labelfix.rendering.wording import counted, nearby, percent
+    from labelfix.report.console import print_line, print_table
+    from labelfix.report.wording import counted, nearby, percent
 
     summary = predictions.summary
     print_line(f"Wrote {counted(summary['rows'], 'row')} to {nearby(summary['out'])}")

@@ -5,7 +5,7 @@ from labelfix.settings.report import ReportSettings
 
 
 def show(report: Any) -> None:
-    from labelfix.rendering.terminal import print_run
+    from labelfix.report.terminal import print_run
 
     print_run(report.run, report.top, report.page)
 

@@ -5,8 +5,8 @@ from labelfix.settings.review import ReviewSettings
 
 
 def show(server: Any) -> None:
-    from labelfix.rendering.console import print_line, text
-    from labelfix.rendering.wording import nearby
+    from labelfix.report.console import print_line, text
+    from labelfix.report.wording import nearby
 
     summary, port = server.summary, server.summary["port"]
     print_line(f"Reviewing {nearby(summary['run'])} at:")

@@ -5,7 +5,7 @@ from labelfix.settings.apply import UndoSettings
 
 
 def show(undone: Any) -> None:
-    from labelfix.rendering.changes import print_undone
+    from labelfix.report.changes import print_undone
 
     print_undone(undone.summary)
 

@@ -15,8 +15,8 @@ from PIL import Image, ImageOps
 from labelfix.data.images import UnreadableImage, open_image
 from labelfix.data.pictures import FULL_SIDE, is_slow, picture
 from labelfix.features import views
-from labelfix.features.ahead import R, T, ahead
 from labelfix.features.devices import cores
+from labelfix.features.prefetch import R, T, ahead
 from labelfix.features.thumbnails import thumbnail
 
 IMAGES_PER_TASK = 8

@@ -11,8 +11,8 @@ from labelfix.gate.novelty import find_strange_batch
 from labelfix.gate.outcome import Check, Finding
 from labelfix.issues.held_out import count_leaks
 from labelfix.issues.judgement import Judgement
-from labelfix.issues.study import Study
-from labelfix.rendering.wording import counted, describe_leak
+from labelfix.issues.prepared import Study
+from labelfix.report.wording import counted, describe_leak
 from labelfix.settings.check import CheckSettings
 
 MOST_NAMED = 5

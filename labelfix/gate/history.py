@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelfix.gate.baseline import Entry, entries
-from labelfix.issues.study import Study
+from labelfix.issues.prepared import Study
 from labelfix.runs.changes import Change
 
 LEAST_LEFT = 0.1

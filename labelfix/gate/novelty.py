@@ -10,7 +10,7 @@ from labelfix.evidence.labels import sample
 from labelfix.features.neighbours import nearest
 from labelfix.gate.history import History
 from labelfix.gate.new_rows import p_value
-from labelfix.issues.study import Study
+from labelfix.issues.prepared import Study
 
 NEIGHBOURS, MOST_OLD, MOST_MEASURED = 3, 20_000, 3000
 FAR = 2.5

@@ -13,8 +13,8 @@ from labelfix.gate.faults import Faults
 from labelfix.gate.history import History
 from labelfix.gate.outcome import Check, Finding, Outcome, Status
 from labelfix.issues.judgement import Judgement
-from labelfix.issues.study import Study
-from labelfix.rendering.wording import counted, in_words, percent
+from labelfix.issues.prepared import Study
+from labelfix.report.wording import counted, in_words, percent
 from labelfix.settings.check import MAX_ERROR_RATE, CheckSettings
 
 SIGNIFICANCE, STALE_SIGNIFICANCE = 0.05, 0.01

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelfix.inference.candidates import Candidates
-from labelfix.inference.standing import Standing
+from labelfix.inference.identifiability import Standing
 
 
 @dataclass(frozen=True)

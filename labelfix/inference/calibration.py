@@ -8,7 +8,7 @@ from scipy.optimize import brentq, minimize
 
 from labelfix import tuning
 from labelfix.inference.candidates import Candidates
-from labelfix.inference.slips import PRIOR_ERRORS, Slips, count_slips
+from labelfix.inference.transitions import PRIOR_ERRORS, Slips, count_slips
 
 WEIGHT_PENALTY, BIAS_PENALTY = 0.1, 1.0
 """Weak priors, which keep the fit finite where the evidence is never wrong."""

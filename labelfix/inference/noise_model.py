@@ -6,7 +6,7 @@ import numpy as np
 
 from labelfix import tuning
 from labelfix.inference.candidates import Candidates
-from labelfix.inference.slips import Slips, count_slips
+from labelfix.inference.transitions import Slips, count_slips
 
 STEPS = 15
 FIRST_LURE = 0.3

@@ -13,9 +13,9 @@ from labelfix.evidence.source import Source, chunks
 from labelfix.inference.belief import Belief
 from labelfix.inference.calibration import Calibration, calibrate, sharpness_for
 from labelfix.inference.candidates import Candidates, as_targets, choose_candidates, gather_scores
+from labelfix.inference.identifiability import Standing, measure_standing
 from labelfix.inference.noise_model import NoiseModel, fit_noise
 from labelfix.inference.overlap import measure_overlap
-from labelfix.inference.standing import Standing, measure_standing
 from labelfix.inference.weighing import weigh
 
 ROWS, ROWS_PER_CLASS, MOST_ROWS = 20_000, 40, 100_000

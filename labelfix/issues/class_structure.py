@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 
 from labelfix.evidence.labels import one_hot, sample
-from labelfix.issues.study import Study
+from labelfix.issues.prepared import Study
 
 FEWEST_ROWS = 10
 MIXED = 0.8

@@ -18,12 +18,12 @@ from labelfix.data.pictures import picture
 from labelfix.errors import InputError
 from labelfix.features.extraction import extract
 from labelfix.features.vectors import Features
-from labelfix.issues.arrays import as_array, checked_features, checked_probabilities
 from labelfix.issues.decisions import Decisions
+from labelfix.issues.given_arrays import as_array, checked_features, checked_probabilities
 from labelfix.issues.given_rows import as_dataset, as_labels, as_text
 from labelfix.issues.judgement import Judgement
 from labelfix.issues.looks import Looks, examine, second_model
-from labelfix.issues.study import Study, prepare_study
+from labelfix.issues.prepared import Study, prepare_study
 from labelfix.issues.summary import flag_cells, summarise
 from labelfix.jupyter import MOST_PICTURES, PICTURE_SIDE, Drawn, data_frame
 from labelfix.settings.fields import resolve

@@ -5,7 +5,7 @@ import numpy as np
 from labelfix.data.dataset import is_held_out
 from labelfix.data.grouping import disagree, first_with_key
 from labelfix.inference.verdicts import Verdicts
-from labelfix.issues.study import Study
+from labelfix.issues.prepared import Study
 
 
 def find_flags(study: Study, verdicts: Verdicts, outliers: np.ndarray) -> dict[str, np.ndarray]:

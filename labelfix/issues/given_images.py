@@ -13,8 +13,8 @@ from PIL import Image
 
 from labelfix.data.hashing import hash_files
 from labelfix.errors import InputError
-from labelfix.features.ahead import ahead
 from labelfix.features.devices import cores
+from labelfix.features.prefetch import ahead
 from labelfix.issues.pixel_arrays import Range, as_pixels
 from labelfix.progress import progress
 

@@ -9,7 +9,7 @@ import numpy as np
 from labelfix.data.dataset import Dataset
 from labelfix.data.names import as_label, natural_order
 from labelfix.errors import InputError
-from labelfix.issues.arrays import as_array
+from labelfix.issues.given_arrays import as_array
 from labelfix.issues.given_images import as_files
 
 

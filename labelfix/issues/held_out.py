@@ -8,7 +8,7 @@ from labelfix.evidence.labels import one_hot
 from labelfix.evidence.probe import basis
 from labelfix.evidence.source import chunks
 from labelfix.inference.verdicts import Verdicts
-from labelfix.issues.study import Study
+from labelfix.issues.prepared import Study
 
 Z = 1.96
 

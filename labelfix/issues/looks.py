@@ -14,11 +14,10 @@ from labelfix.evidence.source import Source
 from labelfix.evidence.vote import NeighbourVote
 from labelfix.features.hub import Unavailable
 from labelfix.features.image_text.model import ImageTextModel
-from labelfix.issues.judgement import Judgement
-from labelfix.issues.judging import judge
-from labelfix.issues.remembering import remembered
+from labelfix.issues.judgement import Judgement, judge
+from labelfix.issues.judgement_cache import remembered
+from labelfix.issues.prepared import Study
 from labelfix.issues.second_look import judge_again, take_look, worth_a_look
-from labelfix.issues.study import Study
 from labelfix.progress import note
 from labelfix.settings.common import DEFAULT_SECOND_MODEL
 from labelfix.settings.looks import LookSettings

@@ -7,7 +7,7 @@ from labelfix.evidence.labels import one_hot
 from labelfix.evidence.source import chunks, entries
 from labelfix.features.neighbours import unit
 from labelfix.inference.belief import Belief
-from labelfix.issues.study import Study
+from labelfix.issues.prepared import Study
 
 SUPPORT_WEIGHT = 0.6
 SMALLEST_SPREAD = 0.02

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from labelfix.errors import InputError
-from labelfix.issues.arrays import as_array
+from labelfix.issues.given_arrays import as_array
 
 CHANNELS = (1, 3, 4)
 

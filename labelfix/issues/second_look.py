@@ -16,10 +16,9 @@ from labelfix.evidence.space import FeatureSpace
 from labelfix.evidence.vote import NeighbourVote
 from labelfix.features.image_text.model import ImageTextModel
 from labelfix.features.neighbours import unit
-from labelfix.issues.judgement import Judgement
-from labelfix.issues.judging import judge
+from labelfix.issues.judgement import Judgement, judge
 from labelfix.issues.misnamed import describe, find_misnamed, renamed
-from labelfix.issues.study import Study
+from labelfix.issues.prepared import Study
 
 SOURCES = ("second probe", "second vote", ClassNames.name)
 MOST_NOTES = 5

@@ -10,7 +10,7 @@ import numpy as np
 from labelfix.data.class_names import worth_showing
 from labelfix.issues.held_out import count_leaks
 from labelfix.issues.judgement import Judgement
-from labelfix.issues.study import Study
+from labelfix.issues.prepared import Study
 
 VERDICTS = ("keep", "relabel", "review", "unchecked")
 MOST_CONFUSIONS = 50

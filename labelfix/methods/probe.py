@@ -9,7 +9,7 @@ from labelfix.evidence.probe import basis
 from labelfix.features.neighbours import unit
 from labelfix.inference.candidates import Candidates, as_targets
 from labelfix.issues.judgement import Judgement
-from labelfix.issues.study import Study
+from labelfix.issues.prepared import Study
 from labelfix.methods.model import Model
 
 STORED_SHARPNESS = 2.0

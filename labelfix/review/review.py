@@ -14,7 +14,7 @@ import numpy as np
 from labelfix.atomic import replacing
 from labelfix.data.names import as_label
 from labelfix.errors import InputError
-from labelfix.rendering.page import update_audit
+from labelfix.report.page import update_audit
 from labelfix.review import audit
 from labelfix.review.answers import Answers, Rows, collect_answers
 from labelfix.review.learner import Learner

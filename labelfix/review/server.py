@@ -22,8 +22,8 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from labelfix.errors import InputError
-from labelfix.rendering.cards import as_json
-from labelfix.rendering.page import served_page
+from labelfix.report.cards import as_json
+from labelfix.report.page import served_page
 from labelfix.review.review import Review
 from labelfix.review.views import Views
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from labelfix.data.pictures import FULL_SIDE
-from labelfix.rendering import wording
-from labelfix.rendering.cards import Cards, decision_records
-from labelfix.rendering.page import audit_panel
-from labelfix.rendering.suspects import DOUBTED
-from labelfix.rendering.thumbnails import original, thumbnails
+from labelfix.report import wording
+from labelfix.report.cards import Cards, decision_records
+from labelfix.report.page import audit_panel
+from labelfix.report.suspects import DOUBTED
+from labelfix.report.thumbnails import original, thumbnails
 from labelfix.review.review import Review
 
 MOST_CARDS = 500

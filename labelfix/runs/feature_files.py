@@ -13,8 +13,8 @@ from labelfix.atomic import replacing
 from labelfix.data.dataset import Dataset
 from labelfix.errors import InputError
 from labelfix.features.vectors import Extractor, Features
-from labelfix.issues.arrays import checked_features
-from labelfix.runs.alignment import require_aligned
+from labelfix.issues.given_arrays import checked_features
+from labelfix.runs.row_order import require_aligned
 from labelfix.versions import require_known
 
 FORMAT = 1

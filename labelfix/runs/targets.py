@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from labelfix.errors import InputError
-from labelfix.methods.precorrection import Targets
+from labelfix.methods.dld.precorrection import Targets
 from labelfix.methods.top_classes import TopClasses
 from labelfix.versions import require_known
 

@@ -13,7 +13,7 @@ from labelfix.data.cells import write_columns
 from labelfix.data.travelling import FROM_RUN, ways_from
 from labelfix.issues.class_structure import advise_on_classes
 from labelfix.issues.judgement import Judgement
-from labelfix.issues.study import Study
+from labelfix.issues.prepared import Study
 from labelfix.issues.summary import flag_cells, summarise
 from labelfix.runs import run as layout
 from labelfix.runs.run import Run

@@ -29,7 +29,7 @@ def test_a_bad_number_is_refused_in_the_words_of_a_config():
 
 
 def test_our_own_fault_exits_one(tmp_path):
-    with mock.patch("labelfix.steps.clean.load_dataset", side_effect=ZeroDivisionError):
+    with mock.patch("labelfix.commands.clean.load_dataset", side_effect=ZeroDivisionError):
         assert labelfix("clean", tmp_path, "--out", tmp_path / "run").code == 1
 
 

@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 from sklearn.datasets import load_sample_image
 
 import labelfix
-from labelfix.features.int8.shortcut import Shortcut, _merge
+from labelfix.features.int8.token_merging import Shortcut, _merge
 
 pytest.importorskip("openvino")
 

@@ -8,7 +8,7 @@ from labelfix import tuning
 from labelfix.inference.calibration import label_loss, sharpness_for
 from labelfix.inference.candidates import Candidates
 from labelfix.inference.noise_model import NoiseModel
-from labelfix.inference.slips import count_slips
+from labelfix.inference.transitions import count_slips
 
 
 def problem(classes, kept, count=80):

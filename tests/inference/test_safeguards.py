@@ -11,8 +11,8 @@ from labelfix.evidence.probe import Probe
 from labelfix.evidence.space import FeatureSpace
 from labelfix.inference.belief import Belief
 from labelfix.inference.candidates import Candidates
+from labelfix.inference.identifiability import Standing
 from labelfix.inference.rounds import infer
-from labelfix.inference.standing import Standing
 from labelfix.inference.verdicts import decide
 from tests.making import as_labels, blobs
 

@@ -13,8 +13,8 @@ from labelfix.features.neighbours import unit
 from labelfix.features.vectors import Features
 from labelfix.issues.decisions import Decisions
 from labelfix.issues.looks import Looks, examine
+from labelfix.issues.prepared import Study
 from labelfix.issues.quality import find_junk
-from labelfix.issues.study import Study
 from tests.making import as_labels, blobs
 
 

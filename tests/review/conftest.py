@@ -5,10 +5,10 @@ import threading
 import pytest
 
 from labelfix import Review
-from labelfix.rendering.page import write_page
+from labelfix.report.page import write_page
 from labelfix.review.server import Server
 from labelfix.runs.run import read_run
-from tests.rendering.handmade import write_run
+from tests.report.handmade import write_run
 
 PROGRAMS = {
     "chromium": ["chromium", "chromium-browser", "google-chrome"],

@@ -2,7 +2,7 @@
 
 from labelfix.data.cells import read_columns
 from tests.making import labelfix, read_rows, write_blobs, write_rows
-from tests.rendering.handmade import draw, pets, row
+from tests.report.handmade import draw, pets, row
 from tests.review.browsing import card, expect, export, press, settled, shows
 
 

@@ -3,11 +3,11 @@
 import json
 import shlex
 
-from labelfix.rendering.page import write_page
+from labelfix.report.page import write_page
 from labelfix.runs.matching import run_decisions
 from labelfix.runs.run import read_run
 from tests.making import labelfix, write_blobs
-from tests.rendering.handmade import pets, row, write_run
+from tests.report.handmade import pets, row, write_run
 from tests.review.browsing import card, expect, export, press, shows
 
 

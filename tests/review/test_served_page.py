@@ -4,7 +4,7 @@ import errno
 
 from labelfix import Review
 from tests.making import labelfix, write_blobs
-from tests.rendering.handmade import draw, pets, row, write_run
+from tests.report.handmade import draw, pets, row, write_run
 from tests.review.browsing import card, expect, press, settled, shows, start_server
 
 

@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from tests.making import labelfix
-from tests.rendering.handmade import draw, pets, row, write_run
+from tests.report.handmade import draw, pets, row, write_run
 
 
 def ask(server, path, body=None, **headers):

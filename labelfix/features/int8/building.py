@@ -18,7 +18,7 @@ from labelfix.features.backbone import Embedder, create_network
 from labelfix.features.image_text import PREFIX
 from labelfix.features.int8.processor import describe
 from labelfix.features.int8.quantising import quantise
-from labelfix.features.int8.shortcut import Shortcut
+from labelfix.features.int8.token_merging import Shortcut
 from labelfix.features.vectors import Extractor
 
 CALIBRATION_IMAGES = 16

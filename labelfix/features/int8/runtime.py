@@ -7,9 +7,9 @@ import numpy as np
 import openvino as ov
 
 from labelfix.cache import Store
-from labelfix.features.ahead import ahead
 from labelfix.features.devices import cores
 from labelfix.features.int8.processor import describe
+from labelfix.features.prefetch import ahead
 from labelfix.features.vectors import Extractor
 from labelfix.progress import note
 

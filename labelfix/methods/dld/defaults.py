@@ -8,7 +8,7 @@ import torch
 
 from labelfix.evidence.labels import Labels
 from labelfix.methods.dld.network import Design
-from labelfix.methods.precorrection import Targets
+from labelfix.methods.dld.precorrection import Targets
 from labelfix.training.plan import Plan, fastest_precision
 
 EPOCHS = 10

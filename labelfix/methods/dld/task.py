@@ -9,8 +9,8 @@ from torch import Tensor
 
 from labelfix.methods.dld.network import Diffusion
 from labelfix.methods.dld.objective import losses
+from labelfix.methods.dld.precorrection import Targets
 from labelfix.methods.dld.schedule import TIMESTEPS
-from labelfix.methods.precorrection import Targets
 from labelfix.training.pixels import Pixels
 from labelfix.training.task import Task
 

@@ -8,10 +8,10 @@ from torch.testing import assert_close
 from labelfix.methods.dld import defaults
 from labelfix.methods.dld.network import Design, Diffusion
 from labelfix.methods.dld.objective import losses
+from labelfix.methods.dld.precorrection import Targets
 from labelfix.methods.dld.sampler import sample
 from labelfix.methods.dld.schedule import TIMESTEPS, diffuse
 from labelfix.methods.dld.task import DiffusionTask, Examples, Recipe
-from labelfix.methods.precorrection import Targets
 from labelfix.methods.top_classes import TopClasses
 
 ALPHA, BETA = 1 / TIMESTEPS, math.sqrt(1 / TIMESTEPS)
