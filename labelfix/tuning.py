@@ -34,41 +34,41 @@ NAMES_LIKELY, NAMES_SURE = 0.8, 0.9
 # The rows that the second model sees under --effort auto
 FEW_ROWS = 800
 """Up to here it sees all."""
-LEAST_SAMPLE, SAMPLE_BY_NOISE, LOOKS_BY_DOUBT = 0.08, 5.0, 4.0
-"""A row's chance: a base, a multiple of the squared error rate, and one of its own doubt."""
+LEAST_SAMPLE, SAMPLE_BY_NOISE, LOOKS_BY_UNCERTAINTY = 0.08, 5.0, 4.0
+"""A row's chance: a base, a multiple of the squared error rate, and one of its own uncertainty."""
 MOST_SAMPLE = 0.4
 
 # The likelihood
 TURNS = 2
-"""Of fitting the weights, and then where slips go."""
+"""Of fitting the weights, and then where flips go."""
 NOISE_PENALTY = 20.0
-"""The log-likelihood that a slip rate of 100% must earn. Where nothing tells, labels are right."""
+"""The log-likelihood that a flip rate of 100% must earn. Where nothing tells, labels are right."""
 CLARITY_PENALTY = 80.0
 """Lower lets a class's few errors pass for its blur. Higher takes a blurred class for noisy."""
-LEAST_SLIP = 0.005
+LEAST_FLIP = 0.005
 """ε: no real dataset is free of careless errors."""
 
-# Lures
-LURE_BY_DOUBT, LURE_BY_LOOKALIKES, LURE_THRESHOLD = 8.0, 6.0, 3.0
-"""a, b and c in the log-odds that labels were lured."""
-DOUBT_IF_SLIPS, DOUBT_IF_LURES = 1.2, 0.8
+# Confusions
+CONFUSION_BY_UNCERTAINTY, CONFUSION_BY_LOOKALIKES, CONFUSION_THRESHOLD = 8.0, 6.0, 3.0
+"""a, b and c in the log-odds that labels were confused."""
+UNCERTAINTY_IF_FLIPS, UNCERTAINTY_IF_CONFUSIONS = 1.2, 0.8
 """κ: the most doubt that is the evidence's own, as a multiple of the overlap."""
 BLUR = 0.45
 """At this share of what guessing would leave, the overlap is measured at half its size."""
 TILT = 0.58
 """τ. At one, a hard row's label would say nothing at all. Higher finds more and risks more."""
 BIAS_DECAY = 6.0
-"""How fast the class biases, which copy the lured labels' favourites, go as doubt is cut."""
+"""How fast the class biases, which copy the confused labels' favourites, go as uncertainty is cut."""
 SIZE_NOISE = 5.0
-"""How far lures spread the classes' log sizes, for each unit of doubt."""
+"""How far confusions spread the classes' log sizes, for each unit of uncertainty."""
 
 # The posterior
 ROUNDS = 6
 GUESS = 0.2
 """γ: the chance that a label says no more about its image than the evidence does."""
-STANDING_LEAD = 0.53
+IDENTIFIABLE_LEAD = 0.53
 """A class is seen if its own label has this share against the next commonest, among its images."""
-STANDING_ROWS = 8.0
+IDENTIFIABLE_ROWS = 8.0
 """The prior that a class is seen, in rows."""
 
 # Images of no class
@@ -85,8 +85,8 @@ STRANGER_SLOPE = 1.5
 SURE = 0.85
 """The probability of another class that changes a label."""
 SHARED_RISK = 1.0
-"""How much of a class's doubt counts against changing a label to it, where labels were lured."""
+"""How much of a class's uncertainty counts against changing a label to it, where labels were confused."""
 DISSENT_RISK = 1.0
-"""The same for the class names' doubt of that class in that image."""
+"""The same for the class names' uncertainty about that class in that image."""
 UNSEEN_BELOW, UNSEEN_ABOVE = 0.6, 2.0
-"""The interval's reach on each side of the estimate, as multiples of the evidence's doubt."""
+"""The interval's reach on each side of the estimate, as multiples of the evidence's uncertainty."""

@@ -21,13 +21,13 @@ from labelfix.data.dataset import Dataset
 from labelfix.features.vectors import Features
 from labelfix.issues.decisions import Decisions
 from labelfix.issues.looks import Looks, examine
-from labelfix.issues.prepared import Study, prepare_study
+from labelfix.issues.prepared import PreparedDataset, prepare_dataset
 from labelfix.settings.common import BackboneSettings
 
 OFF = {
     "TURNS": 1, "ROUNDS": 1, "LUCK": -9, "CLARITY_PENALTY": 1e6, "BLUR": 1e9,
-    "LURE_THRESHOLD": 500, "DOUBT_IF_SLIPS": 9, "DOUBT_IF_LURES": 1.2, "NAMES_ROWS": 1e-9,
-    "STANDING_ROWS": 1, "LEAST_STRANGERS": 1, "SURE": 0.5, "OUTLIER": 2.5, "LANDMARKS": 100,
+    "CONFUSION_THRESHOLD": 500, "UNCERTAINTY_IF_FLIPS": 9, "UNCERTAINTY_IF_CONFUSIONS": 1.2, "NAMES_ROWS": 1e-9,
+    "IDENTIFIABLE_ROWS": 1, "LEAST_STRANGERS": 1, "SURE": 0.5, "OUTLIER": 2.5, "LANDMARKS": 100,
     "KERNEL_SHARPNESS": 0.2, "RIDGE": 0.05, "FEW_ROWS": 1, "NAMES_SHARE": 1e-9,
 }  # fmt: skip
 """The value that takes a constant's effect away, where that is not zero."""
@@ -43,16 +43,16 @@ class Case:
     def __init__(self, file: Path) -> None:
         self.arrays = dict(np.load(file))
         self.given, self.true = self.arrays["given"], self.arrays["true"]
-        self.study = self.prepare()
+        self.prepared = self.prepare()
 
-    def prepare(self) -> Study:
+    def prepare(self) -> PreparedDataset:
         rows, none = list(map(str, range(len(self.given)))), [""] * len(self.given)
         labels, classes = list(map(str, self.given)), list(map(str, range(self.given.max() + 1)))
         dataset = Dataset(Path("case"), Path(), rows, rows, labels, none, none, none, classes)
         features, settings = Features(self.arrays["features"]), BackboneSettings(device="cpu")
-        study = prepare_study(dataset, features, Decisions(), settings, seed=0)
+        prepared = prepare_dataset(dataset, features, Decisions(), settings, seed=0)
         hashes = [hashlib.sha256(row.encode()).hexdigest() for row in rows]
-        return replace(study, dataset=replace(dataset, hashes=hashes))
+        return replace(prepared, dataset=replace(dataset, hashes=hashes))
 
     def embed_images(self, files: Mapping[str, str]) -> dict[str, np.ndarray]:
         return {key: self.arrays["second"][int(row)] for key, row in files.items()}
@@ -62,7 +62,7 @@ class Case:
 
     def measure(self, anew: bool) -> list[float]:
         second: Any = self if "second" in self.arrays else None
-        found = examine(self.prepare() if anew else self.study, Looks(second=second))
+        found = examine(self.prepare() if anew else self.prepared, Looks(second=second))
         wrong, changed = self.given != self.true, found.verdicts == "relabel"
         flagged, bad = changed | (found.verdicts == "review"), found.suggested != self.true
         if not wrong.any():

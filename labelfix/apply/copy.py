@@ -46,7 +46,7 @@ def require_free(target: Path, source: Path) -> None:
 
 
 def lay_out(plan: Plan, target: Path) -> Copy:
-    listing, source = plan.present.listing, plan.present.source
+    listing, source = plan.current.listing, plan.current.source
     paths: dict[int, str] = {}
     if listing.tree:
         copy = Copy(target, target, plan.earlier_drops)
@@ -57,7 +57,7 @@ def lay_out(plan: Plan, target: Path) -> Copy:
                 copy.files[place.removeprefix(prefix)] = file
     else:
         source = source.parent
-        copy = Copy(target, target / plan.present.source.name, plan.earlier_drops)
+        copy = Copy(target, target / plan.current.source.name, plan.earlier_drops)
         paths = _bring_images(plan, copy)
     for revision in revisions(plan, paths):
         name = str(revision.file.relative_to(source))
@@ -68,7 +68,7 @@ def lay_out(plan: Plan, target: Path) -> Copy:
     places |= {
         file: str(target / Path(image).relative_to(source)) for file, image in kept_images(plan)
     }
-    files = [listing.files[row] for row in plan.wishes]
+    files = [listing.files[row] for row in plan.corrections]
     copy.changes = plan.changes([places.get(file, file) for file in files])
     return copy
 
@@ -78,7 +78,7 @@ def _bring_images(plan: Plan, copy: Copy) -> dict[int, str]:
 
     Returns new paths for the rest, which lead back to the images where they are.
     """
-    listing = plan.present.listing
+    listing = plan.current.listing
     [table] = listing.tables
     strays = []
     for row, cell in enumerate(table.sheet.column(table.file)):
@@ -86,7 +86,7 @@ def _bring_images(plan: Plan, copy: Copy) -> dict[int, str]:
         if (
             not cell
             or holder_of(file) == str(table.sheet.file)
-            or (row in plan.wishes and plan.wishes[row].label is None)
+            or (row in plan.corrections and plan.corrections[row].label is None)
         ):
             continue
         if os.path.isabs(cell) and os.path.lexists(cell):

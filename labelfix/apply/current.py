@@ -16,7 +16,7 @@ from labelfix.runs.run import Run, is_run, read_run
 
 
 @dataclass(frozen=True)
-class Present:
+class CurrentDataset:
     source: Path
     listing: Listing
     hashes: list[str]
@@ -36,7 +36,7 @@ def dataset_of(run: Run) -> Path:
     return source
 
 
-def read_present(run: Run, unwanted: Container[int]) -> Present:
+def read_current(run: Run, unwanted: Container[int]) -> CurrentDataset:
     """`unwanted` holds the rows that have been or will be dropped.
 
     Where a row could be either of two copies, it is taken for the one that is to stay.
@@ -71,7 +71,7 @@ def read_present(run: Run, unwanted: Container[int]) -> Present:
     if listing.tables and len(rows) < len(run.files):  # a copied table with absolute paths
         spelled = list(zip(run.rows["path"], run.rows["sha256"], strict=True))
         _pair(rows, spelled, list(zip(listing.paths, hashes, strict=True)))
-    return Present(source, listing, hashes, rows)
+    return CurrentDataset(source, listing, hashes, rows)
 
 
 def _name_and_hash(file: str, digest: str) -> str:

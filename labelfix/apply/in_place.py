@@ -52,19 +52,19 @@ class Restoration:
 
 def prepare(plan: Plan, folder: Path) -> Intent:
     """Work out the journal that will lie in `folder`, and write nothing."""
-    listing, source, base = plan.present.listing, plan.present.source, folder.parent.parent
+    listing, source, base = plan.current.listing, plan.current.source, folder.parent.parent
 
     def relative(file: str | Path) -> str:
         return Path(file).relative_to(base).as_posix()
 
-    hashes = dict(zip(listing.files, plan.present.hashes, strict=True))
+    hashes = dict(zip(listing.files, plan.current.hashes, strict=True))
     places = {
         file: place or str(folder / ASIDE / Path(file).relative_to(source))
         for file, place in plan.moves.items()
     }
     parents = {Path(place).parent for place in plan.moves.values() if place}
     needed = {above for parent in parents for above in (parent, *parent.parents)}
-    edited = [new for new in revisions(plan, {}) if new.differs] if plan.wishes else []
+    edited = [new for new in revisions(plan, {}) if new.differs] if plan.corrections else []
     for revision in edited:
         if revision.file.is_symlink() and _BY_CONTENT.fullmatch(revision.file.resolve().name):
             raise InputError(
@@ -86,7 +86,7 @@ def prepare(plan: Plan, folder: Path) -> Intent:
         ],
         [relative(new) for new in sorted(needed) if not os.path.lexists(new)],
     )
-    files = [listing.files[row] for row in plan.wishes]
+    files = [listing.files[row] for row in plan.corrections]
     places |= dict(kept_images(plan))
     changes = plan.changes([places.get(file, file) for file in files])
     folders = listing.tree.folders if listing.tree and not listing.tables else []

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from labelfix.apply.current import Present, dataset_of, read_present
+from labelfix.apply.current import CurrentDataset, dataset_of, read_current
 from labelfix.apply.placing import link_targets, new_places
 from labelfix.apply.renaming import choose_renames
-from labelfix.apply.select import PERSON, Wish, choose_drops, choose_labels
+from labelfix.apply.select import PERSON, Correction, choose_drops, choose_labels
 from labelfix.data.walking import Tree
 from labelfix.errors import InputError
 from labelfix.issues.decisions import Decision
@@ -24,13 +24,13 @@ RENAMED = "class renamed"
 
 @dataclass
 class Plan:
-    """Rows are those of `present.listing`."""
+    """Rows are those of `current.listing`."""
 
-    present: Present
+    current: CurrentDataset
     unmatched: list[Decision]
     earlier_drops: list[Change]
     renames: dict[str, str]
-    wishes: dict[int, Wish] = field(default_factory=dict)
+    corrections: dict[int, Correction] = field(default_factory=dict)
     moves: dict[str, str | None] = field(default_factory=dict)
     """Where each file goes within a dataset that is a folder. None takes it out."""
     left_alone: list[tuple[str, str]] = field(default_factory=list)
@@ -39,20 +39,20 @@ class Plan:
     awaiting_review: int = 0
 
     def changes(self, files: Sequence[str]) -> list[Change]:
-        """`files` says where each wish's image ends up."""
-        listing = self.present.listing
+        """`files` says where each correction's image ends up."""
+        listing = self.current.listing
         return [
             Change(
                 path=file,
-                label=wish.label or "",
-                action="label" if wish.label else "drop",
-                sha256=self.present.hashes[row],
+                label=correction.label or "",
+                action="label" if correction.label else "drop",
+                sha256=self.current.hashes[row],
                 old_path=listing.paths[row],
                 old_label=listing.labels[row],
-                chosen_by=wish.chosen_by,
-                reason=wish.reason,
+                chosen_by=correction.chosen_by,
+                reason=correction.reason,
             )
-            for (row, wish), file in zip(self.wishes.items(), files, strict=True)
+            for (row, correction), file in zip(self.corrections.items(), files, strict=True)
         ]
 
 
@@ -67,7 +67,7 @@ def make_plan(run: Run, settings: ApplySettings) -> Plan:
     as_run, known = dict(decisions.latest), set(decisions.unmatched)
     match_decisions([*map(Path, settings.decisions), *log_of(run.folder)], run.dataset, decisions)
     fresh = {row for row in decisions.labels if decisions.latest[row] is not as_run.get(row)}
-    wishes = choose_labels(rows, decisions, settings)
+    corrections = choose_labels(rows, decisions, settings)
 
     earlier = earlier_drops(source)
     drops = {(change.old_path, change.sha256) for change in earlier}
@@ -75,25 +75,28 @@ def make_plan(run: Run, settings: ApplySettings) -> Plan:
     dropped = {row for row, key in enumerate(named) if key in drops}
     # Of two rows that list one path, the list of changes cannot say which was dropped.
     unwanted = (dropped - occurrences(rows["path"]).keys()) | decisions.dropped
-    present = read_present(run, unwanted)
-    listing = present.listing
+    current = read_current(run, unwanted)
+    listing = current.listing
     unmatched = [d for d in decisions.unmatched if settings.decisions or d not in known]
-    plan = Plan(present, unmatched, earlier, choose_renames(run, settings.rename))
+    plan = Plan(current, unmatched, earlier, choose_renames(run, settings.rename))
 
-    asked, spared = choose_drops(rows, wishes, present.rows, settings.drop)
-    wishes |= asked
+    asked, spared = choose_drops(rows, corrections, current.rows, settings.drop)
+    corrections |= asked
     plan.left_alone += [(rows["path"][row], "a person kept it") for row in sorted(spared)]
     plan.awaiting_review = sum(
-        verdict == "review" and row not in wishes for row, verdict in enumerate(rows["verdict"])
+        verdict == "review" and row not in corrections
+        for row, verdict in enumerate(rows["verdict"])
     )
-    for row in present.rows:
-        if row not in wishes and rows["given_label"][row] in plan.renames:
-            wishes[row] = Wish(rows["given_label"][row], PERSON, RENAMED)
-    for row, chosen in sorted(wishes.items()):
-        now, given = present.rows.get(row), rows["given_label"][row]
-        wish = replace(chosen, label=chosen.label and plan.renames.get(chosen.label, chosen.label))
+    for row in current.rows:
+        if row not in corrections and rows["given_label"][row] in plan.renames:
+            corrections[row] = Correction(rows["given_label"][row], PERSON, RENAMED)
+    for row, chosen in sorted(corrections.items()):
+        now, given = current.rows.get(row), rows["given_label"][row]
+        correction = replace(
+            chosen, label=chosen.label and plan.renames.get(chosen.label, chosen.label)
+        )
         if now is None and row in dropped:
-            if wish.label is None:
+            if correction.label is None:
                 plan.already_done += 1
                 continue
             why = "dropped by an earlier apply; undo that first"
@@ -101,20 +104,24 @@ def make_plan(run: Run, settings: ApplySettings) -> Plan:
             why = (
                 "changed since the run" if os.path.lexists(run.files[row]) else "gone since the run"
             )
-        elif listing.labels[now] == wish.label:
-            plan.already_done += wish.label != given
+        elif listing.labels[now] == correction.label:
+            plan.already_done += correction.label != given
             continue
-        elif wish.label and row not in fresh and listing.labels[now] not in (given, chosen.label):
+        elif (
+            correction.label
+            and row not in fresh
+            and listing.labels[now] not in (given, chosen.label)
+        ):
             why = "relabelled since the run"
         else:
-            plan.wishes[now] = wish
+            plan.corrections[now] = correction
             continue
         plan.left_alone.append((rows["path"][row], why))
 
     ended = plan.renames.keys() - plan.renames.values()
     for now, label in enumerate(listing.labels):  # rows that the run did not see go along
         if label in ended:
-            plan.wishes.setdefault(now, Wish(plan.renames[label], PERSON, RENAMED))
+            plan.corrections.setdefault(now, Correction(plan.renames[label], PERSON, RENAMED))
 
     if listing.tables and listing.tree:
         _set_aside(plan, listing.tree, settings.in_place)
@@ -125,8 +132,8 @@ def make_plan(run: Run, settings: ApplySettings) -> Plan:
 
 def _set_aside(plan: Plan, tree: Tree, in_place: bool) -> None:
     """Take out of a folder with tables the images that no row needs any longer."""
-    listing = plan.present.listing
-    drops = {row for row, wish in plan.wishes.items() if wish.label is None}
+    listing = plan.current.listing
+    drops = {row for row, correction in plan.corrections.items() if correction.label is None}
     needed = {file for row, file in enumerate(listing.files) if row not in drops}
     spare = {os.path.join(listing.root, *parts) for parts in tree.images} - needed
     is_target = link_targets(needed if in_place else ())
@@ -135,9 +142,9 @@ def _set_aside(plan: Plan, tree: Tree, in_place: bool) -> None:
 
 
 def _place(plan: Plan, in_place: bool) -> None:
-    listing = plan.present.listing
-    labels = {row: wish.label for row, wish in plan.wishes.items()}
+    listing = plan.current.listing
+    labels = {row: correction.label for row, correction in plan.corrections.items()}
     plan.moves, refused = new_places(listing, labels, in_place)
     for row, why in refused.items():
-        del plan.wishes[row]
+        del plan.corrections[row]
         plan.left_alone.append((listing.paths[row], why))

@@ -17,23 +17,25 @@ Rows = Mapping[str, list[str]]
 
 
 @dataclass(frozen=True)
-class Wish:
+class Correction:
     label: str | None
     """None drops the row."""
     chosen_by: str
     reason: str
 
 
-def choose_labels(rows: Rows, decisions: Decisions, settings: ApplySettings) -> dict[int, Wish]:
+def choose_labels(
+    rows: Rows, decisions: Decisions, settings: ApplySettings
+) -> dict[int, Correction]:
     """Return the relabels, and the drops that a person asked for."""
-    wishes = {}
+    corrections = {}
     for row, suggested in enumerate(rows["suggested_label"]):
         if row in decisions.labels or row in decisions.dropped:
-            wishes[row] = Wish(decisions.labels.get(row), PERSON, "decided")
+            corrections[row] = Correction(decisions.labels.get(row), PERSON, "decided")
         elif not rows["decision"][row] and _is_accepted(rows, row, settings):
             reason = f"{float(rows['confidence'][row]):.1%} sure"
-            wishes[row] = Wish(suggested, LABELFIX, reason)
-    return {row: wish for row, wish in wishes.items() if wish.label != ""}
+            corrections[row] = Correction(suggested, LABELFIX, reason)
+    return {row: correction for row, correction in corrections.items() if correction.label != ""}
 
 
 def _is_accepted(rows: Rows, row: int, settings: ApplySettings) -> bool:
@@ -55,18 +57,29 @@ def _is_accepted(rows: Rows, row: int, settings: ApplySettings) -> bool:
 
 
 def choose_drops(
-    rows: Rows, wishes: Mapping[int, Wish], present: Container[int], kinds: Container[str]
-) -> tuple[dict[int, Wish], set[int]]:
+    rows: Rows,
+    corrections: Mapping[int, Correction],
+    current: Container[int],
+    kinds: Container[str],
+) -> tuple[dict[int, Correction], set[int]]:
     """Return the drops that --drop asks for, and the rows that it spares as a person kept them."""
-    drops, spared = dict[int, Wish](), set[int]()
-    kept = {row for row, wish in wishes.items() if wish.chosen_by == PERSON and wish.label}
+    drops, spared = dict[int, Correction](), set[int]()
+    kept = {
+        row
+        for row, correction in corrections.items()
+        if correction.chosen_by == PERSON and correction.label
+    }
 
     def staying() -> list[int]:
-        gone = {row for row, wish in wishes.items() if wish.label is None} | drops.keys()
-        return [row for row in range(len(rows["path"])) if row in present and row not in gone]
+        gone = {
+            row for row, correction in corrections.items() if correction.label is None
+        } | drops.keys()
+        return [row for row in range(len(rows["path"])) if row in current and row not in gone]
 
     def drop(reasons: Mapping[int, str]) -> None:
-        drops.update({r: Wish(None, LABELFIX, why) for r, why in reasons.items() if r not in kept})
+        drops.update(
+            {r: Correction(None, LABELFIX, why) for r, why in reasons.items() if r not in kept}
+        )
         spared.update(kept & reasons.keys())
 
     if "unreadable" in kinds:
@@ -79,9 +92,9 @@ def choose_drops(
     if "leaks" in kinds:
         drop(dict.fromkeys(_leaking(rows, staying()), "leaks into validation or test"))
     if "duplicates" in kinds:
-        drop(_spare_copies(rows, staying(), wishes, altered=False))
+        drop(_spare_copies(rows, staying(), corrections, altered=False))
     if "variants" in kinds:
-        drop(_spare_copies(rows, staying(), wishes, altered=True))
+        drop(_spare_copies(rows, staying(), corrections, altered=True))
     return drops, spared
 
 
@@ -104,12 +117,12 @@ def _leaking(rows: Rows, staying: list[int]) -> set[int]:
 
 
 def _spare_copies(
-    rows: Rows, staying: list[int], wishes: Mapping[int, Wish], altered: bool
+    rows: Rows, staying: list[int], corrections: Mapping[int, Correction], altered: bool
 ) -> dict[int, str]:
     """Return the duplicates that can go or, with `altered`, the variants, each with its reason."""
 
     def label(row: int) -> str | None:
-        return wishes[row].label if row in wishes else rows["given_label"][row]
+        return corrections[row].label if row in corrections else rows["given_label"][row]
 
     def can_replace(best: int, row: int) -> bool:
         """A variant under another label may differ in just what the label is about.
@@ -128,7 +141,9 @@ def _spare_copies(
     for family in (family for family in copies.values() if len(family) > 1):
         # Validation and test each keep their copy, and then training needs none.
         best: dict[str, int] = {}
-        for row in _best_first(rows, [r for r in family if _held_out(rows, r)] or family, wishes):
+        for row in _best_first(
+            rows, [r for r in family if _held_out(rows, r)] or family, corrections
+        ):
             best.setdefault(rows["split"][row].lower() if _held_out(rows, row) else "", row)
         for row in (row for row in family if row not in best.values()):
             if others := [kept for kept in best.values() if can_replace(kept, row)]:
@@ -136,7 +151,7 @@ def _spare_copies(
     return spare
 
 
-def _best_first(rows: Rows, copies: list[int], wishes: Mapping[int, Wish]) -> list[int]:
+def _best_first(rows: Rows, copies: list[int], corrections: Mapping[int, Correction]) -> list[int]:
     """Sort by a person's word, then by the likeliest label, then by detail."""
     doubts: dict[str, tuple[bool, float]] = {}
     for row in copies:  # copies under one label must not be ranked by their own small differences
@@ -144,7 +159,7 @@ def _best_first(rows: Rows, copies: list[int], wishes: Mapping[int, Wish]) -> li
         doubts[rows["given_label"][row]] = min(doubt, doubts.get(rows["given_label"][row], doubt))
 
     def order(row: int) -> tuple[object, ...]:
-        decided = row in wishes and wishes[row].chosen_by == PERSON
+        decided = row in corrections and corrections[row].chosen_by == PERSON
         detail = int(rows["detail"][row] or 0) if "detail" in rows else 0
         return not decided, not rows["given_label"][row], doubts[rows["given_label"][row]], -detail
 

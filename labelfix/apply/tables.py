@@ -30,7 +30,7 @@ class Revision:
 
 def revisions(plan: Plan, paths: Mapping[int, str]) -> list[Revision]:
     """Return each table's next version. `paths` holds the rows that need a new path."""
-    listing, source = plan.present.listing, plan.present.source
+    listing, source = plan.current.listing, plan.current.source
     edited = list(_relabelled(plan, paths))
     result = [_revision(table.sheet.file, table.sheet, edits) for table, edits in edited]
     if not listing.tree:
@@ -50,22 +50,22 @@ def _revision(file: Path, sheet: Sheet, edits: Edits) -> Revision:
 
 def kept_images(plan: Plan) -> Iterator[tuple[str, str]]:
     """Yield the name of each relabelled embedded image, and its name once the drops are gone."""
-    files, dropped = plan.present.listing.files, Counter[ImageColumn]()
-    places = {row: place for row in sorted(plan.wishes) if (place := place_of(files[row]))}
-    own = {str(table.sheet.file) for table in plan.present.listing.tables}
+    files, dropped = plan.current.listing.files, Counter[ImageColumn]()
+    places = {row: place for row in sorted(plan.corrections) if (place := place_of(files[row]))}
+    own = {str(table.sheet.file) for table in plan.current.listing.tables}
     for row, (column, number) in places.items():
         if column.file not in own:  # a CSV that points into a Parquet file leaves it as it is
             continue
-        if plan.wishes[row].label is None:
+        if plan.corrections[row].label is None:
             dropped[column] += 1
         else:
             yield files[row], column.image(number - dropped[column])
 
 
 def _relabelled(plan: Plan, paths: Mapping[int, str]) -> Iterator[tuple[Table, Edits]]:
-    listing, start = plan.present.listing, 0
-    wishes = {row: wish.label for row, wish in plan.wishes.items()}
-    labels = [wishes.get(row, label) for row, label in enumerate(listing.labels)]
+    listing, start = plan.current.listing, 0
+    corrections = {row: correction.label for row, correction in plan.corrections.items()}
+    labels = [corrections.get(row, label) for row, label in enumerate(listing.labels)]
     classes = natural_order(filter(None, labels))
     for table in listing.tables:
         edits = Edits(label=table.label, classes=classes, renames=plan.renames)
@@ -73,7 +73,7 @@ def _relabelled(plan: Plan, paths: Mapping[int, str]) -> Iterator[tuple[Table, E
         for row, number in zip(rows, table.sheet.numbers, strict=True):
             if labels[row] is None:
                 edits.dropped.add(number)
-            elif row in wishes and table.label is not None:
+            elif row in corrections and table.label is not None:
                 edits.put(number, table.label, labels[row] or "")
             if row in paths:
                 edits.put(number, table.file, paths[row])

@@ -91,11 +91,11 @@ def _result(
     counts = Counter(key for change in changes for key in (change.action, change.chosen_by))
     summary = {
         "run": os.path.abspath(settings.run),
-        "data": str(plan.present.source),
+        "data": str(plan.current.source),
         "out": str(out),
         "in_place": not settings.to,
         "dry_run": settings.dry_run,
-        "rows": len(plan.present.hashes) - counts["drop"],
+        "rows": len(plan.current.hashes) - counts["drop"],
         "relabelled": counts["label"],
         "dropped": counts["drop"],
         "chosen_by": {who: counts[who] for who in (PERSON, LABELFIX)},
@@ -113,13 +113,13 @@ def _result(
 
 def _sizes(plan: Plan) -> list[dict[str, Any]]:
     """Count the rows of each class in each split, before and after."""
-    listing = plan.present.listing
+    listing = plan.current.listing
     before = Counter(zip(listing.labels, listing.splits, strict=True))
     after = before.copy()
-    for row, wish in plan.wishes.items():
+    for row, correction in plan.corrections.items():
         after[listing.labels[row], listing.splits[row]] -= 1
-        if wish.label:
-            after[wish.label, listing.splits[row]] += 1
+        if correction.label:
+            after[correction.label, listing.splits[row]] += 1
     order = {name: place for place, name in enumerate(natural_order(label for label, _ in after))}
     return [
         {"class": key[0], "split": key[1], "before": before[key], "after": after[key]}

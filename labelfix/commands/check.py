@@ -67,11 +67,13 @@ def check(settings: CheckSettings) -> Checked:
         dataset = load_dataset(settings, settings.embeds)
         _require_own_files(settings, dataset)
         probed = probe(dataset, settings, insist=True)
-        studied, judgement, words = probed.study, probed.judgement, probed.words
+        prepared, judgement, words = probed.prepared, probed.judgement, probed.words
         history = (
-            None if known is None else compare_with(known, studied, earlier_changes(dataset.source))
+            None
+            if known is None
+            else compare_with(known, prepared, earlier_changes(dataset.source))
         )
-        gate = Gate(studied, judgement, settings, history, worth_showing(words))
+        gate = Gate(prepared, judgement, settings, history, worth_showing(words))
         outcome = gate.outcome()
         passed = outcome.status == "passed"
 
@@ -81,10 +83,10 @@ def check(settings: CheckSettings) -> Checked:
         extra = {"passed": passed, "gate": {**outcome.as_json(), "baseline_written": where}}
         if stage:
             probed.write_model(stage.folder)
-            run = finish(stage, studied, judgement, probed.settings, _marks(gate), extra, words)
+            run = finish(stage, prepared, judgement, probed.settings, _marks(gate), extra, words)
             summary = run.summary
         else:
-            summary = run_summary("check", studied, judgement, words) | extra
+            summary = run_summary("check", prepared, judgement, words) | extra
     if written:
         baseline.write_baseline(Path(written), dataset)
     for file, render in ((settings.junit, junit), (settings.markdown, markdown)):

@@ -13,4 +13,4 @@ def clean(settings: CleanSettings) -> Run:
     with staged(settings.out, "clean") as stage:
         probed = probe(load_dataset(settings, settings.embeds), settings)
         probed.write_model(stage.folder)
-        return finish(stage, probed.study, probed.judgement, probed.settings, words=probed.words)
+        return finish(stage, probed.prepared, probed.judgement, probed.settings, words=probed.words)

@@ -3,7 +3,7 @@
 from labelfix.evidence.given import GivenScores
 from labelfix.pipeline import dld_targets
 from labelfix.pipeline.default_method import with_second_look
-from labelfix.pipeline.finishing import finish, study
+from labelfix.pipeline.finishing import finish, prepare
 from labelfix.pipeline.inputs import load_dataset
 from labelfix.pipeline.method_judging import choose_looks, judge_method
 from labelfix.runs.run import Run
@@ -23,13 +23,13 @@ def precorrect(settings: PrecorrectSettings) -> Run:
         looks = choose_looks(dataset, settings, needed)
         settings = dld_targets.with_backbone(settings)
         views = dld_targets.load_views(dataset, settings)
-        studied = study(dataset, views.plain, settings, views.unreadable)
-        settings = dld_targets.with_defaults(settings, studied.labels)
-        votes = dld_targets.gather_votes(studied, views, settings)
-        targets = dld_targets.make_targets(studied, looks, votes, settings)
-        write_targets(stage.folder, targets, dld_targets.origin(studied.labels, settings))
-        columns, summary = dld_targets.describe(targets, studied.labels, views)
-        source = GivenScores("vote in two views", votes.logits, studied.space)
-        judgement = judge_method(studied, looks, source, settings.method_only)
+        prepared = prepare(dataset, views.plain, settings, views.unreadable)
+        settings = dld_targets.with_defaults(settings, prepared.labels)
+        votes = dld_targets.gather_votes(prepared, views, settings)
+        targets = dld_targets.make_targets(prepared, looks, votes, settings)
+        write_targets(stage.folder, targets, dld_targets.origin(prepared.labels, settings))
+        columns, summary = dld_targets.describe(targets, prepared.labels, views)
+        source = GivenScores("vote in two views", votes.logits, prepared.space)
+        judgement = judge_method(prepared, looks, source, settings.method_only)
         settings = with_second_look(settings, looks.second, judgement)
-        return finish(stage, studied, judgement, settings, columns, summary, looks.words)
+        return finish(stage, prepared, judgement, settings, columns, summary, looks.words)

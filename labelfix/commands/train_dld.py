@@ -13,7 +13,7 @@ from labelfix.errors import InputError
 from labelfix.evidence.given import OutOfFold
 from labelfix.evidence.labels import sample
 from labelfix.issues.looks import Looks
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 from labelfix.methods.dld import defaults
 from labelfix.methods.dld.calibration import fit_temperature
 from labelfix.methods.dld.model import probabilities, read_pixels, to_model
@@ -24,7 +24,7 @@ from labelfix.methods.probe import CALIBRATED_ROWS
 from labelfix.pipeline import dld_targets
 from labelfix.pipeline.cross_fitting import cross_fit, deal_folds
 from labelfix.pipeline.default_method import with_second_look
-from labelfix.pipeline.finishing import finish, study
+from labelfix.pipeline.finishing import finish, prepare
 from labelfix.pipeline.inputs import load_dataset
 from labelfix.pipeline.method_judging import choose_looks, judge_method
 from labelfix.pipeline.test_set import load_test
@@ -62,16 +62,16 @@ def train_dld(settings: TrainDldSettings) -> Run:
                 f"--image-encoder needs the images, and none under {dataset.root} opens."
             )
         unreadable = views.unreadable | ({} if pixels is None else pixels.unreadable)
-        studied = study(dataset, views.plain, settings, unreadable)
-        labels = studied.labels
+        prepared = prepare(dataset, views.plain, settings, unreadable)
+        labels = prepared.labels
         settings = dld_targets.with_defaults(settings, labels)
         design = replace(design, classes=len(labels.classes))
         network = Diffusion(design, settings.encoder_pretrained)
         first_encoder = copy.deepcopy(network.encoder)
-        evaluate = _evaluation(settings, studied, design, session.device)
+        evaluate = _evaluation(settings, prepared, design, session.device)
         folds = deal_folds(labels, settings.folds, settings.seed)
 
-        targets = _targets(studied, looks, views, settings)
+        targets = _targets(prepared, looks, views, settings)
         dropout = settings.feature_dropout
         recipe = Recipe(
             targets.hard_share(labels.trainable),
@@ -92,13 +92,13 @@ def train_dld(settings: TrainDldSettings) -> Run:
             f"Training {what}: {task.rows:,} rows, {counted(plan.epochs, 'epoch')} on the "
             f"{session.device.type}, then {settings.folds} folds to judge the labels."
         )
-        trained = session.train(task, plan, studied, evaluate, inputs=inputs)
+        trained = session.train(task, plan, prepared, evaluate, inputs=inputs)
 
-        scores = _out_of_fold(session, task, first_encoder, plan, studied, folds)
+        scores = _out_of_fold(session, task, first_encoder, plan, prepared, folds)
         session.dismiss_other_ranks()
 
-        source = OutOfFold("dld", scores, studied.space)
-        judgement = judge_method(studied, looks, source, settings.method_only)
+        source = OutOfFold("dld", scores, prepared.space)
+        judgement = judge_method(prepared, looks, source, settings.method_only)
         some = sample(labels.trainable, CALIBRATED_ROWS, settings.seed)
         assert isinstance(trained.network, Diffusion)
         own = torch.cat(list(probabilities(trained.network, vectors, pixels, some))).cpu()
@@ -111,25 +111,28 @@ def train_dld(settings: TrainDldSettings) -> Run:
         columns, summary = dld_targets.describe(targets, labels, views)
         summary |= training_summary(plan, trained.log)
         settings = with_second_look(settings, looks.second, judgement)
-        return finish(session.stage, studied, judgement, settings, columns, summary, looks.words)
+        return finish(session.stage, prepared, judgement, settings, columns, summary, looks.words)
 
 
 def _targets(
-    studied: Study, looks: Looks, views: dld_targets.FeatureViews, settings: TrainDldSettings
+    prepared: PreparedDataset,
+    looks: Looks,
+    views: dld_targets.FeatureViews,
+    settings: TrainDldSettings,
 ) -> Targets:
     if not settings.precorrection:
-        return uncorrected(studied.labels)
-    if stored := dld_targets.stored_targets(studied, settings):
+        return uncorrected(prepared.labels)
+    if stored := dld_targets.stored_targets(prepared, settings):
         return stored
     return dld_targets.make_targets(
-        studied, looks, dld_targets.gather_votes(studied, views, settings), settings
+        prepared, looks, dld_targets.gather_votes(prepared, views, settings), settings
     )
 
 
 def _evaluation(
-    settings: TrainDldSettings, studied: Study, design: Design, device: torch.device
+    settings: TrainDldSettings, prepared: PreparedDataset, design: Design, device: torch.device
 ) -> Evaluate | None:
-    loaded = load_test(settings, studied)
+    loaded = load_test(settings, prepared)
     if loaded is None:
         return None
     pixels = read_pixels(design, loaded.dataset.files, device)
@@ -147,20 +150,20 @@ def _out_of_fold(
     main: DiffusionTask,
     first_encoder: torch.nn.Module | None,
     plan: Plan,
-    studied: Study,
+    prepared: PreparedDataset,
     folds: np.ndarray,
 ) -> np.ndarray:
     """Score the rows by side models, whose encoders start where the main model's did."""
-    design, vectors = main.network.design, studied.space.vectors
+    design, vectors = main.network.design, prepared.space.vectors
 
     def fit_and_predict(fold: int, members: np.ndarray, rows: np.ndarray) -> Iterator[Tensor]:
-        torch.manual_seed(studied.seed + fold)
+        torch.manual_seed(prepared.seed + fold)
         network = Diffusion(design)
         network.encoder = copy.deepcopy(first_encoder)
         task = DiffusionTask(network, main.examples, members, main.pixels)
         short = defaults.side_plan(plan, task.rows, main.rows, design, session.device)
-        trained: Any = session.train(task, short, studied, part=f"fold {fold}").network
+        trained: Any = session.train(task, short, prepared, part=f"fold {fold}").network
         with plan.autocast(session.device):
             yield from probabilities(trained, vectors, main.pixels, rows)
 
-    return cross_fit(studied.labels, folds, fit_and_predict)
+    return cross_fit(prepared.labels, folds, fit_and_predict)

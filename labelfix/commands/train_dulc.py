@@ -14,7 +14,7 @@ from labelfix.evidence.given import OutOfFold
 from labelfix.features.vectors import Features
 from labelfix.issues.judgement import Judgement, judge
 from labelfix.issues.looks import examine
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 from labelfix.methods.dulc import defaults
 from labelfix.methods.dulc.networks import Network, build
 from labelfix.methods.dulc.objective import Dulc, Examples, Recipe
@@ -50,7 +50,7 @@ def train_dulc(settings: DulcSettings) -> Run:
     settings = inherit(settings, input_run(settings), ["class_names"])
     with training(settings, "train-dulc") as session:
         inputs = load_inputs(settings, session.device)
-        settings, labels = inputs.settings, inputs.study.labels
+        settings, labels = inputs.settings, inputs.prepared.labels
         pretrained = defaults.is_pretrained(settings, inputs.architecture)
         weights = Path(settings.weights) if settings.weights else None
         network = build(inputs.architecture, len(labels.classes), pretrained, weights)
@@ -80,34 +80,34 @@ def train_dulc(settings: DulcSettings) -> Run:
         write_model(session.stage.folder, inputs.model(trained.network))
         cells = [f"{alpha[row]:.4f}" if row in alpha else "" for row in range(len(logits))]
         summary = training_summary(plan, trained.log)
-        studied, judgement = _judge(inputs, scores, logits, embedded)
+        prepared, judgement = _judge(inputs, scores, logits, embedded)
         settings = with_second_look(settings, inputs.looks.second, judgement)
         columns, words = {"alpha": cells}, inputs.looks.words
-        return finish(session.stage, studied, judgement, settings, columns, summary, words)
+        return finish(session.stage, prepared, judgement, settings, columns, summary, words)
 
 
 def _judge(
     inputs: Inputs, out_of_fold: np.ndarray | None, logits: Tensor, embedded: Tensor
-) -> tuple[Study, Judgement]:
-    """Judge once. A study without features gains the network's, for the flags and the review.
+) -> tuple[PreparedDataset, Judgement]:
+    """Judge once. A prepared without features gains the network's, for the flags and the review.
 
     The network's `logits` of its own training rows are partly memory. They count only where
     --folds 1 leaves nothing else to judge by.
     """
-    studied, looks = inputs.study, inputs.looks
-    alone = inputs.settings.method_only or not studied.features
+    prepared, looks = inputs.prepared, inputs.looks
+    alone = inputs.settings.method_only or not prepared.features
     if out_of_fold is None and not alone:
-        return studied, examine(studied, looks)
+        return prepared, examine(prepared, looks)
     scores = logits.log_softmax(1).cpu().numpy() if out_of_fold is None else out_of_fold
     # A network's own features show gaps of its own making, so they never measure the overlap.
-    source = OutOfFold("dulc", scores, studied.space if studied.features else None)
-    if not studied.features:
-        studied = replace(studied, features=Features(embedded.cpu().numpy()))
-    judgement = judge_method(studied, looks, source, alone)
+    source = OutOfFold("dulc", scores, prepared.space if prepared.features else None)
+    if not prepared.features:
+        prepared = replace(prepared, features=Features(embedded.cpu().numpy()))
+    judgement = judge_method(prepared, looks, source, alone)
     # Self-training draws sharp borders through classes that overlap, and blames the labels beyond.
     if alone and judgement.separation.grade != "good" and not inputs.settings.cross_entropy:
-        judgement = judge(studied, [source], change=False)
-    return studied, judgement
+        judgement = judge(prepared, [source], change=False)
+    return prepared, judgement
 
 
 @dataclass(frozen=True)
@@ -140,10 +140,10 @@ class _Trainer:
         if self.pretrained:
             with self.plan.autocast(source.device):
                 fit_classifier(network, source, task.examples)
-        studied = self.inputs.study
+        prepared = self.inputs.prepared
         if self.inputs.architecture.input == "pixels":  # frozen features shape no weight
-            studied = replace(studied, features=None)
-        return task, self.session.train(task, self.plan, studied, evaluate, part=part)
+            prepared = replace(prepared, features=None)
+        return task, self.session.train(task, self.plan, prepared, evaluate, part=part)
 
     def outputs(self, network: nn.Module, rows: Tensor | None = None) -> Tensor:
         with self.plan.autocast(self.session.device):
@@ -155,4 +155,4 @@ class _Trainer:
             _, trained = self.train(others, part=f"fold {fold}")
             yield self.outputs(trained.network, torch.from_numpy(rows)).softmax(1)
 
-        return cross_fit(self.inputs.study.labels, folds, fit_and_predict)
+        return cross_fit(self.inputs.prepared.labels, folds, fit_and_predict)

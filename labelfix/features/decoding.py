@@ -16,7 +16,7 @@ from labelfix.data.images import UnreadableImage, open_image
 from labelfix.data.pictures import FULL_SIDE, is_slow, picture
 from labelfix.features import views
 from labelfix.features.devices import cores
-from labelfix.features.prefetch import R, T, ahead
+from labelfix.features.prefetch import R, T, prefetch
 from labelfix.features.thumbnails import thumbnail
 
 IMAGES_PER_TASK = 8
@@ -53,8 +53,8 @@ def _pooled(work: Callable[[T], R], tasks: Iterable[T], images: int, lead: int =
     """Results come through pipes. A container has too little shared memory for a DataLoader's."""
     workers = min(cores(), MOST_WORKERS)
     if workers >= FEWEST_CORES and images >= FEWEST_IMAGES:
-        return ahead(work, tasks, workers, _processes, lead)
-    return ahead(work, tasks, workers, lead=lead)
+        return prefetch(work, tasks, workers, _processes, lead)
+    return prefetch(work, tasks, workers, lead=lead)
 
 
 def _processes(workers: int) -> Executor:

@@ -11,7 +11,7 @@ R = TypeVar("R")
 TASKS_PER_WORKER = 3
 
 
-def ahead(
+def prefetch(
     work: Callable[[T], R],
     tasks: Iterable[T],
     workers: int,

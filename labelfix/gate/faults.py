@@ -11,7 +11,7 @@ from labelfix.gate.novelty import find_strange_batch
 from labelfix.gate.outcome import Check, Finding
 from labelfix.issues.held_out import count_leaks
 from labelfix.issues.judgement import Judgement
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 from labelfix.report.wording import counted, describe_leak
 from labelfix.settings.check import CheckSettings
 
@@ -21,7 +21,7 @@ NONE = "None found."
 
 @dataclass(frozen=True)
 class Faults:
-    study: Study
+    prepared: PreparedDataset
     judgement: Judgement
     settings: CheckSettings
     history: History | None
@@ -37,25 +37,25 @@ class Faults:
     def _leaks(self) -> Check:
         """A leak that the baseline had does not come back when its label is corrected."""
         marked = self._open("leak") & (self.history.placed if self.history else True)
-        splits, study = self.study.dataset.splits, self.study
-        partners = _partners(study.ties, self.judgement.flags["leak"], splits)
+        splits, prepared = self.prepared.dataset.splits, self.prepared
+        partners = _partners(prepared.ties, self.judgement.flags["leak"], splits)
         findings = [
             self._finding(row, f"{self._relation(row, other)}, in {splits[other] or 'training'}")
             for row in np.flatnonzero(marked).tolist()
             for other in [partners(row)]
         ]
-        effects = "; ".join(map(describe_leak, count_leaks(study, self.judgement.flags["leak"])))
+        effects = "; ".join(map(describe_leak, count_leaks(prepared, self.judgement.flags["leak"])))
         what = f"{self._rows(len(findings))} with a copy or a group in another split."
         return self._check(
             "leaks", findings, f"{what} Leaked in all: {effects}." * bool(findings), NONE
         )
 
     def _conflicts(self) -> Check:
-        marked, labels = self._open("conflict"), self.study.labels
+        marked, labels = self._open("conflict"), self.prepared.labels
         if self.history:  # a right label beside an old copy's wrong one is a correction
             marked &= self.history.placed | (self.judgement.error_probability > 0.5)
         names = [labels.classes[given] if given >= 0 else None for given in labels.given.tolist()]
-        partners = _partners(self.study.variants, self.judgement.flags["conflict"], names)
+        partners = _partners(self.prepared.variants, self.judgement.flags["conflict"], names)
         findings = [
             self._finding(row, f"{self._relation(row, other)}, which is labelled {names[other]}")
             for row in np.flatnonzero(marked & (labels.given >= 0)).tolist()
@@ -65,7 +65,7 @@ class Faults:
         return self._check("conflicts", findings, what * bool(findings), NONE)
 
     def _outliers(self, history: History) -> Check:
-        rows = np.flatnonzero(find_strange_batch(self.study, history, self.scope)).tolist()
+        rows = np.flatnonzero(find_strange_batch(self.prepared, history, self.scope)).tolist()
         findings = [self._finding(row, "unlike every image in the baseline") for row in rows]
         what = f"{self._rows(len(rows))} unlike every image in the baseline. Do they belong here?"
         return self._check("outliers", findings, what * bool(rows), "No new batch looks strange.")
@@ -91,20 +91,24 @@ class Faults:
         return Check(name, "passed", f"{what} Only --fail-on {name} fails on that.", findings)
 
     def _open(self, flag: str) -> np.ndarray:
-        return self.judgement.flags[flag] & self.scope & ~self.study.labels.decided
+        return self.judgement.flags[flag] & self.scope & ~self.prepared.labels.decided
 
     def _rows(self, count: int) -> str:
         return counted(count, "new row" if self.history else "row")
 
     def _relation(self, row: int, other: int) -> str:
-        study = self.study
+        prepared = self.prepared
         kind = "in one group with"
-        if study.variants[row] == study.variants[other]:
-            kind = "a copy of" if study.copies[row] == study.copies[other] else "an altered copy of"
-        return f'{kind} "{study.dataset.paths[other]}"'
+        if prepared.variants[row] == prepared.variants[other]:
+            kind = (
+                "a copy of"
+                if prepared.copies[row] == prepared.copies[other]
+                else "an altered copy of"
+            )
+        return f'{kind} "{prepared.dataset.paths[other]}"'
 
     def _finding(self, row: int, problem: str) -> Finding:
-        return Finding(self.study.dataset.paths[row], self.study.dataset.labels[row], problem)
+        return Finding(self.prepared.dataset.paths[row], self.prepared.dataset.labels[row], problem)
 
 
 def _partners(

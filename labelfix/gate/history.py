@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelfix.gate.baseline import Entry, entries
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 from labelfix.runs.changes import Change
 
 LEAST_LEFT = 0.1
@@ -35,14 +35,16 @@ class History:
     losses: list[Loss]
 
 
-def compare_with(known: set[Entry], study: Study, changes: Sequence[Change]) -> History:
+def compare_with(
+    known: set[Entry], prepared: PreparedDataset, changes: Sequence[Change]
+) -> History:
     """What `apply` changed, oldest first in `changes`, is no news. Nor is a class's new name."""
-    now = entries(study.dataset)
+    now = entries(prepared.dataset)
     known = _after(known, changes, set(now))
     moves = _moves(known, now)
     sizes = Counter(label for _, label, _ in known if label)
     sources = Counter(new for _, new in moves)
-    labels = set(study.dataset.classes)
+    labels = set(prepared.dataset.classes)
     names = {
         old: new
         for (old, new), count in moves.items()
@@ -52,7 +54,7 @@ def compare_with(known: set[Entry], study: Study, changes: Sequence[Change]) -> 
     places, classes = {(content, split) for content, _, split in known}, {e[1] for e in known}
 
     # A person who has decided on a row has accepted where it is.
-    vouched = {now[row][0] for row in study.decisions.labels}
+    vouched = {now[row][0] for row in prepared.decisions.labels}
     open_known = {entry for entry in known if entry[0] not in vouched}
     return History(
         np.array([entry not in known for entry in now]),

@@ -13,7 +13,7 @@ from labelfix.gate.faults import Faults
 from labelfix.gate.history import History
 from labelfix.gate.outcome import Check, Finding, Outcome, Status
 from labelfix.issues.judgement import Judgement
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 from labelfix.report.wording import counted, in_words, percent
 from labelfix.settings.check import MAX_ERROR_RATE, CheckSettings
 
@@ -25,7 +25,7 @@ MOST_CLASSES_NAMED = 5
 
 @dataclass(frozen=True)
 class Gate:
-    study: Study
+    prepared: PreparedDataset
     judgement: Judgement
     settings: CheckSettings
     history: History | None
@@ -48,7 +48,7 @@ class Gate:
             checks.append(self._rate(limit))
         if able and settings.max_class_error_rate is not None:
             checks.append(self._class_rates(settings.max_class_error_rate))
-        faults = Faults(self.study, self.judgement, settings, self.history, self._scope)
+        faults = Faults(self.prepared, self.judgement, settings, self.history, self._scope)
         checks += faults.checks(features_tell=able)
         return Outcome(checks, None if self.new is None else int(self.new.sum()))
 
@@ -63,8 +63,8 @@ class Gate:
     @cached_property
     def _scope(self) -> np.ndarray:
         """(rows,): the rows to judge. A person who drops a row has dealt with it."""
-        scope = np.ones(len(self.study.dataset), bool) if self.new is None else self.new.copy()
-        scope[list(self.study.decisions.dropped)] = False
+        scope = np.ones(len(self.prepared.dataset), bool) if self.new is None else self.new.copy()
+        scope[list(self.prepared.decisions.dropped)] = False
         return scope
 
     @cached_property
@@ -78,7 +78,7 @@ class Gate:
             return np.where(self._checked, self.judgement.error_probability, 0)
         # New rows are no worse than the old for being as hard, so only what is evident counts.
         errors = np.where(self._checked, self.judgement.evident_error, 0)
-        open_rows = self._checked & ~self.study.labels.decided
+        open_rows = self._checked & ~self.prepared.labels.decided
         whole_rate = float(np.nanmean(self.judgement.evident_error))
         errors[open_rows] = new_rows.error_probabilities(errors[open_rows], whole_rate)
         return errors
@@ -87,10 +87,10 @@ class Gate:
         return counted(count, "row" if self.new is None else "new row")
 
     def _readable(self) -> Check:
-        unreadable = np.flatnonzero(self._scope & ~self.study.labels.readable).tolist()
+        unreadable = np.flatnonzero(self._scope & ~self.prepared.labels.readable).tolist()
         rows, limit = int(self._scope.sum()), self.settings.max_unreadable
         message = f"{len(unreadable):,} of {self._rows(rows)} could not be read"
-        findings = tuple(self._finding(row, self.study.unreadable[row]) for row in unreadable)
+        findings = tuple(self._finding(row, self.prepared.unreadable[row]) for row in unreadable)
         if len(unreadable) > limit * rows:
             message += f", above the limit of {_exactly(limit)} (--max-unreadable)."
             return Check("readable files", "undecided", message, findings)
@@ -98,16 +98,16 @@ class Gate:
 
     def _judgeable(self) -> Check:
         separation = self.judgement.separation
-        readable = self._scope & self.study.labels.readable
+        readable = self._scope & self.prepared.labels.readable
         unchecked = np.flatnonzero(readable & ~self._checked).tolist()
         status: Status = "passed"
         message = f"Class separation is {separation.grade} (score {separation.score:.2f} of 1)."
-        if separation.grade == "poor" and (self._checked & ~self.study.labels.decided).any():
+        if separation.grade == "poor" and (self._checked & ~self.prepared.labels.decided).any():
             status = "undecided"
             message += " These features cannot tell wrong labels from right ones."
         causes = defaultdict(list)
         for row in unchecked:
-            label = self.study.dataset.labels[row]
+            label = self.prepared.dataset.labels[row]
             causes[self.judgement.reasons[row] if label else "no label"].append(label)
         for cause, labels in causes.items():
             named = f" ({some(dict.fromkeys(labels))})" if any(labels) else ""
@@ -148,7 +148,7 @@ class Gate:
         return False, f"That is within the limit of {_exactly(limit)}."
 
     def _class_rates(self, limit: float) -> Check:
-        classes, labels = self.study.dataset.classes, self.study.dataset.labels
+        classes, labels = self.prepared.dataset.classes, self.prepared.dataset.labels
         index = {name: number for number, name in enumerate(classes)}
         given = np.array([index.get(label, -1) for label in labels])
         counts = self._checked & (given >= 0)
@@ -169,10 +169,10 @@ class Gate:
         return Check("class error rates", _status(bool(above)), message, findings)
 
     def _finding(self, row: int, problem: str) -> Finding:
-        return Finding(self.study.dataset.paths[row], self.study.dataset.labels[row], problem)
+        return Finding(self.prepared.dataset.paths[row], self.prepared.dataset.labels[row], problem)
 
     def _wrong_labels(self, marked: np.ndarray) -> tuple[Finding, ...]:
-        dataset, labels, judgement = self.study.dataset, self.study.labels, self.judgement
+        dataset, labels, judgement = self.prepared.dataset, self.prepared.labels, self.judgement
         findings = []
         for row in sorted(np.flatnonzero(marked).tolist(), key=lambda row: -self._errors[row]):
             path, given, error = dataset.paths[row], dataset.labels[row], float(self._errors[row])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from labelfix.inference.candidates import Candidates
-from labelfix.inference.identifiability import Standing
+from labelfix.inference.identifiability import Identifiability
 
 
 @dataclass(frozen=True)
@@ -18,16 +18,16 @@ class Belief:
     likelihood: np.ndarray
     """(rows,): the probability of each label, if its image is of some class."""
     dissent: np.ndarray
-    """(k, rows), from 0 to 1: the doubt in each class of sources that never learnt the labels."""
+    """(k, rows), from 0 to 1: the uncertainty about each class of sources that never learnt the labels."""
     first_predicted: np.ndarray
     """(rows,): the evidence's likeliest class, before it learnt from any correction."""
     weights: dict[str, float]
     """Each source's share of the evidence."""
-    doubt: float
+    uncertainty: float
     """The share of rows on which the evidence alone expects to be wrong."""
-    lured: float
+    confused: float
     """π: the probability that wrong labels follow the images, as people's do."""
-    standing: Standing
+    identifiability: Identifiability
 
     @property
     def predicted(self) -> np.ndarray:

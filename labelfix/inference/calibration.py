@@ -8,7 +8,7 @@ from scipy.optimize import brentq, minimize
 
 from labelfix import tuning
 from labelfix.inference.candidates import Candidates
-from labelfix.inference.transitions import PRIOR_ERRORS, Slips, count_slips
+from labelfix.inference.transitions import PRIOR_ERRORS, Transitions, count_flips
 
 WEIGHT_PENALTY, BIAS_PENALTY = 0.1, 1.0
 """Weak priors, which keep the fit finite where the evidence is never wrong."""
@@ -46,40 +46,43 @@ class Calibration:
 def calibrate(
     rows: Candidates, scores: np.ndarray, usual: np.ndarray
 ) -> tuple[Calibration, np.ndarray]:
-    """Fit the calibration and the slips. Also return the (k, rows) posterior that they give.
+    """Fit the calibration and the flips. Also return the (k, rows) posterior that they give.
 
     The `usual` weights and the evidence's hard verdicts start it: from no noise, a fit sticks.
     """
     kinds, classes = len(scores), rows.classes
     bounds = [(0, None)] * kinds + [(None, None)] * classes + [(-3, 3)] * (classes + 1)
     values = np.concatenate([2 * usual / usual.sum(), np.zeros(2 * classes + 1)])
-    slips = count_slips(rows, rows.indices == _home(rows, scores))
+    transitions = count_flips(rows, rows.indices == _home(rows, scores))
     for _ in range(tuning.TURNS):
-        loss = label_loss(rows, scores, slips)
+        loss = label_loss(rows, scores, transitions)
         values = minimize(loss, values, jac=True, bounds=bounds, options={"maxiter": STEPS}).x
         bias, steps = np.split(values[kinds:-1], 2)
         calibration = Calibration(values[:kinds], bias, CLARITY_STEP * steps)
         prior = rows.softmax(calibration.logits(rows, scores))
-        slips, values[-1] = replace(slips, odds=slips.odds * np.exp(values[-1])), 0
+        transitions, values[-1] = (
+            replace(transitions, odds=transitions.odds * np.exp(values[-1])),
+            0,
+        )
         for _ in range(PATTERN_STEPS):
-            slips = count_slips(rows, slips.posterior(rows, prior))
-    return calibration, slips.posterior(rows, prior)
+            transitions = count_flips(rows, transitions.posterior(rows, prior))
+    return calibration, transitions.posterior(rows, prior)
 
 
-def label_loss(rows: Candidates, scores: np.ndarray, slips: Slips) -> Loss:
+def label_loss(rows: Candidates, scores: np.ndarray, transitions: Transitions) -> Loss:
     """Return the penalised negative log-likelihood of a row's label, with its gradient.
 
-    It takes the weights, the biases, the clarities and the log of a factor on the slips' odds.
+    It takes the weights, the biases, the clarities and the log of a factor on the flips' odds.
     """
     kinds, count, home = len(scores), len(rows.label), _home(rows, scores)
-    towards = slips.destinations(rows)
+    towards = transitions.destinations(rows)
     # The penalty fades as the evidence agrees, or a small dataset could never show a few errors.
     missed = float(np.mean(home != rows.label)) / (1 - 1 / rows.classes)
     penalty = tuning.NOISE_PENALTY * min(1, 2 * missed)
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
         weights, (bias, steps) = values[:kinds], np.split(values[kinds:-1], 2)
-        clarity, odds = CLARITY_STEP * steps, slips.odds * np.exp(values[-1])
+        clarity, odds = CLARITY_STEP * steps, transitions.odds * np.exp(values[-1])
         class_rates = odds / (1 + odds)
         rate, rates = class_rates.mean(), class_rates.astype(np.float32).take(rows.indices)
         scale = np.exp(clarity).astype(np.float32).take(home)
@@ -110,12 +113,13 @@ def label_loss(rows: Candidates, scores: np.ndarray, slips: Slips) -> Loss:
     return loss
 
 
-def sharpness_for(rows: Candidates, logits: np.ndarray, doubt: float) -> float:
-    """Return the factor on the logits that leaves this mean doubt."""
+def sharpness_for(rows: Candidates, logits: np.ndarray, uncertainty: float) -> float:
+    """Return the factor on the logits that leaves this mean uncertainty."""
 
     def excess(log_factor: float) -> float:
         return float(
-            rows.doubt(rows.softmax(np.float32(np.exp(log_factor)) * logits)).mean() - doubt
+            rows.uncertainty(rows.softmax(np.float32(np.exp(log_factor)) * logits)).mean()
+            - uncertainty
         )
 
     low, high = np.log(0.5), np.log(MOST_SHARPENING)

@@ -64,7 +64,7 @@ class Candidates:
         """Return each row's class of the highest value."""
         return np.take_along_axis(self.indices, values.argmax(axis=0)[None], axis=0)[0]
 
-    def doubt(self, probabilities: np.ndarray) -> np.ndarray:
+    def uncertainty(self, probabilities: np.ndarray) -> np.ndarray:
         """Return the chance that each row's likeliest class is not the true one."""
         return 1 - self.singly(probabilities).max(axis=0)
 

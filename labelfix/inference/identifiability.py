@@ -14,14 +14,14 @@ from labelfix.inference.candidates import Candidates
 
 
 @dataclass(frozen=True)
-class Standing:
+class Identifiability:
     seen: np.ndarray
     """(classes,): the probability that the class's own label leads among its images."""
     rival: np.ndarray
     """(classes,): the commonest other label there."""
 
 
-def measure_standing(rows: Candidates, prior: np.ndarray) -> Standing:
+def measure_identifiability(rows: Candidates, prior: np.ndarray) -> Identifiability:
     """`prior` is (k, rows), from the evidence alone. Its square stresses a class's core."""
     true, label = np.divmod(rows.pairs[0], rows.classes)
     mass = rows.by_pair(np.square(rows.singly(prior), dtype=float))
@@ -31,5 +31,5 @@ def measure_standing(rows: Candidates, prior: np.ndarray) -> Standing:
     most, rival = np.zeros(rows.classes), np.zeros(rows.classes, int)
     most[true[order]], rival[true[order]] = (shares * (true != label))[order], label[order]
     sizes = np.bincount(rows.label, minlength=rows.classes)
-    ours, theirs = own * sizes + tuning.STANDING_ROWS, most * sizes + 1
-    return Standing(betaincc(ours, theirs, tuning.STANDING_LEAD), rival)
+    ours, theirs = own * sizes + tuning.IDENTIFIABLE_ROWS, most * sizes + 1
+    return Identifiability(betaincc(ours, theirs, tuning.IDENTIFIABLE_LEAD), rival)

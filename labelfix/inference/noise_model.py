@@ -1,4 +1,4 @@
-"""How a label comes from the true class: it is kept, it slips, or a look-alike class lures it."""
+"""How a label comes from the true class: it is kept, it flips, or a look-alike class takes its place."""
 
 from dataclasses import dataclass, replace
 
@@ -6,10 +6,10 @@ import numpy as np
 
 from labelfix import tuning
 from labelfix.inference.candidates import Candidates
-from labelfix.inference.transitions import Slips, count_slips
+from labelfix.inference.transitions import Transitions, count_flips
 
 STEPS = 15
-FIRST_LURE = 0.3
+FIRST_CONFUSION = 0.3
 
 
 @dataclass(frozen=True)
@@ -17,10 +17,10 @@ class NoiseModel:
     sharpness: float
     """β: the factor on the logits that gives the true class's probabilities."""
     tilt: float
-    """How fast the odds of a lure fall as the other class fits the image worse."""
-    lure: float
-    """λ: the odds of a label being lured to a class that fits as well as the true one."""
-    slips: Slips
+    """How fast the odds of a confusion fall as the other class fits the image worse."""
+    confusion: float
+    """λ: the odds of a label being confused with a class that fits as well as the true one."""
+    transitions: Transitions
 
     def prior(self, rows: Candidates, logits: np.ndarray) -> np.ndarray:
         """Return the probability of each true class from the evidence alone."""
@@ -37,24 +37,26 @@ def fit_noise(
     logits: np.ndarray,
     start: np.ndarray,
     sharpness: float,
-    lured: float,
+    confused: float,
     cut: float,
 ) -> NoiseModel:
-    """Fit the odds of slips and lures by EM.
+    """Fit the odds of flips and confusions by EM.
 
-    `lured` is the belief that there are lures, and `cut` the share of doubt that has been ruled
+    `confused` is the belief that there are confusions, and `cut` the share of doubt that has been ruled
     out. That share of the (k, rows) posterior `start` gives way to the evidence's hard verdicts.
     """
-    slips = count_slips(rows, (1 - cut) * start + cut * (rows.indices == rows.best(logits)))
-    model = NoiseModel(sharpness, tuning.TILT * lured, FIRST_LURE * lured * cut, slips)
+    transitions = count_flips(rows, (1 - cut) * start + cut * (rows.indices == rows.best(logits)))
+    model = NoiseModel(
+        sharpness, tuning.TILT * confused, FIRST_CONFUSION * confused * cut, transitions
+    )
     prior, pulls = model.prior(rows, logits), _pulls(model, rows, logits)
     for _ in range(STEPS):
         joint, share, total = _expect(model, rows, prior, pulls)
         posterior = joint / joint.sum(axis=0)
-        as_kept, by_lure = posterior / total, posterior * share
-        lure = float(by_lure.sum() / ((as_kept * pulls[1]).sum() + 1e-30))
-        slips = count_slips(rows, posterior - by_lure, rows.by_class(as_kept))
-        model = replace(model, lure=lure, slips=slips)
+        as_kept, by_confusion = posterior / total, posterior * share
+        confusion = float(by_confusion.sum() / ((as_kept * pulls[1]).sum() + 1e-30))
+        transitions = count_flips(rows, posterior - by_confusion, rows.by_class(as_kept))
+        model = replace(model, confusion=confusion, transitions=transitions)
     return model
 
 
@@ -67,10 +69,10 @@ def _pulls(model: NoiseModel, rows: Candidates, logits: np.ndarray) -> np.ndarra
 def _expect(
     model: NoiseModel, rows: Candidates, prior: np.ndarray, pulls: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The E-step: the joint probability, the share of it that lures make, and all labels' odds."""
-    odds = (model.slips.odds + tuning.LEAST_SLIP).astype(np.float32).take(rows.indices)
-    lured, lures = np.float32(model.lure) * pulls
-    label = np.where(rows.own, 1, odds * model.slips.destinations(rows) + lured)
-    total = 1 + odds + lures
+    """The E-step: the joint probability, the share of it that confusions make, and all labels' odds."""
+    odds = (model.transitions.odds + tuning.LEAST_FLIP).astype(np.float32).take(rows.indices)
+    confused, confusions = np.float32(model.confusion) * pulls
+    label = np.where(rows.own, 1, odds * model.transitions.destinations(rows) + confused)
+    total = 1 + odds + confusions
     joint = prior * label / total + np.float32(1e-30)
-    return joint, ~rows.own * lured / (label + np.float32(1e-30)), total
+    return joint, ~rows.own * confused / (label + np.float32(1e-30)), total

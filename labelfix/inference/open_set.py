@@ -11,7 +11,7 @@ PRIOR_OUTLIERS = 5
 """Added to the usual count, so that a few odd rows in a small dataset prove little."""
 
 
-def stranger_probability(labels: Labels, belief: Belief, oddness: np.ndarray) -> np.ndarray:
+def open_set_probability(labels: Labels, belief: Belief, oddness: np.ndarray) -> np.ndarray:
     """Return the (rows,) probability of no class, from each row's `oddness` and its label.
 
     Outliers beyond the usual number are strangers. A stranger's label is arbitrary or, as in

@@ -13,14 +13,14 @@ from labelfix.evidence.source import Source, chunks
 from labelfix.inference.belief import Belief
 from labelfix.inference.calibration import Calibration, calibrate, sharpness_for
 from labelfix.inference.candidates import Candidates, as_targets, choose_candidates, gather_scores
-from labelfix.inference.identifiability import Standing, measure_standing
+from labelfix.inference.identifiability import Identifiability, measure_identifiability
 from labelfix.inference.noise_model import NoiseModel, fit_noise
 from labelfix.inference.overlap import measure_overlap
 from labelfix.inference.weighing import weigh
 
 ROWS, ROWS_PER_CLASS, MOST_ROWS = 20_000, 40, 100_000
 """The model has few parameters, and fitting it to more rows only costs time."""
-PRIOR_SLIPS, PRIOR_LOOKALIKES = 5.0, 0.5
+PRIOR_FLIPS, PRIOR_LOOKALIKES = 5.0, 0.5
 """Until errors show otherwise, they are taken to favour look-alike classes, as people's do."""
 
 
@@ -28,10 +28,10 @@ PRIOR_SLIPS, PRIOR_LOOKALIKES = 5.0, 0.5
 class _Fit:
     calibration: Calibration
     noise: NoiseModel
-    doubt: float
-    lured: float
+    uncertainty: float
+    confused: float
     cut: float
-    standing: Standing
+    identifiability: Identifiability
 
 
 def infer(
@@ -77,7 +77,7 @@ class _Rounds:
         for _ in range(rounds - 1):
             advance(1)
             before = prior, posterior
-            self.targets = self._next_targets(self._settled(posterior, fit.standing), first)
+            self.targets = self._next_targets(self._settled(posterior, fit.identifiability), first)
             self.scores, self.spreads = gather_scores(self.sources, self.targets, self.every)
             fit = self._fit(first)
             prior, posterior, likelihood = self._apply(fit)
@@ -89,61 +89,74 @@ class _Rounds:
         return Belief(
             self.every,
             prior,
-            self._settled(posterior, fit.standing),
+            self._settled(posterior, fit.identifiability),
             likelihood,
             self._dissent(),
             first_predicted,
             {source.name: share for source, share in zip(self.sources, shares, strict=True)},
-            fit.doubt,
-            fit.lured,
-            fit.standing,
+            fit.uncertainty,
+            fit.confused,
+            fit.identifiability,
         )
 
     def _fit(self, first: _Fit | None) -> _Fit:
-        """Lures and standing are the `first` round's: evidence that has learnt flatters itself."""
+        """Confusions and identifiability are the `first` round's: evidence that has learnt flatters itself."""
         rows, usual = self.rows, self.weighing.usual
         scores = self.weighing.blended(np.ascontiguousarray(self.scores[:, :, self.numbers]))
         calibration, plain = calibrate(rows, scores, usual)
         logits = calibration.logits(rows, scores)
-        fitted = float(rows.doubt(rows.softmax(logits)).mean()) + 1e-9
+        fitted = float(rows.uncertainty(rows.softmax(logits)).mean()) + 1e-9
         weights = self.weighing.by_source(calibration.weights)
         overlap = measure_overlap(self.sources, weights, self.numbers, rows, logits) or fitted
         if first:
-            lured = first.lured
+            confused = first.confused
         else:
-            odds = tuning.LURE_BY_DOUBT * np.log(fitted / overlap) - tuning.LURE_THRESHOLD
-            lured = float(expit(odds + tuning.LURE_BY_LOOKALIKES * self._lookalikes(logits, plain)))
-        most = (1 - lured) * tuning.DOUBT_IF_SLIPS + lured * tuning.DOUBT_IF_LURES
-        doubt = min(fitted, most * overlap, first.doubt if first else 1)
-        cut = 1 - doubt / fitted
+            odds = (
+                tuning.CONFUSION_BY_UNCERTAINTY * np.log(fitted / overlap)
+                - tuning.CONFUSION_THRESHOLD
+            )
+            confused = float(
+                expit(odds + tuning.CONFUSION_BY_LOOKALIKES * self._lookalikes(logits, plain))
+            )
+        most = (
+            1 - confused
+        ) * tuning.UNCERTAINTY_IF_FLIPS + confused * tuning.UNCERTAINTY_IF_CONFUSIONS
+        uncertainty = min(fitted, most * overlap, first.uncertainty if first else 1)
+        cut = 1 - uncertainty / fitted
         calibration = calibration.discounted(cut, usual, scores)
         logits = calibration.logits(rows, scores)
-        noise = fit_noise(rows, logits, plain, sharpness_for(rows, logits, doubt), lured, cut)
-        standing = first.standing if first else measure_standing(rows, noise.prior(rows, logits))
-        return _Fit(calibration, noise, doubt, lured, cut, standing)
+        noise = fit_noise(
+            rows, logits, plain, sharpness_for(rows, logits, uncertainty), confused, cut
+        )
+        identifiability = (
+            first.identifiability
+            if first
+            else measure_identifiability(rows, noise.prior(rows, logits))
+        )
+        return _Fit(calibration, noise, uncertainty, confused, cut, identifiability)
 
     def _next_targets(self, posterior: np.ndarray, first: _Fit) -> sparse.csr_array:
-        """Return the posterior, with the classes evened out as far as lures explain their sizes.
+        """Return the posterior, with the classes evened out as far as confusions explain their sizes.
 
-        Otherwise the class that lures most labels grows in every round, until it has all its rival.
+        Otherwise the class that confusions most labels grows in every round, until it has all its rival.
         """
         targets = as_targets(self.every, self.every.singly(posterior), self.labels.trainable)
-        explained = (tuning.SIZE_NOISE * first.lured * first.doubt) ** 2
+        explained = (tuning.SIZE_NOISE * first.confused * first.uncertainty) ** 2
         counts = np.bincount(self.rows.label)
         power = min(1.0, explained / (np.log(counts[counts > 0]).var() + 1e-9))
         sizes = targets.sum(axis=0) + 1
         return sparse.csr_array(targets * ((sizes.mean() / sizes) ** power).astype(np.float32))
 
     def _lookalikes(self, logits: np.ndarray, posterior: np.ndarray) -> float:
-        """Return 1 if the slips all go to the runner-up class, and 0 if they fall anywhere."""
+        """Return 1 if the flips all go to the runner-up class, and 0 if they fall anywhere."""
         rows, ranks = self.rows, self.ranks[self.numbers]
         if rows.classes == 2:
             return PRIOR_LOOKALIKES
-        slipped = (posterior * (rows.indices == rows.best(logits)) * ~rows.own).sum(axis=0)
-        slipped *= ranks > 0
+        flipped = (posterior * (rows.indices == rows.best(logits)) * ~rows.own).sum(axis=0)
+        flipped *= ranks > 0
         closeness = 1 - 2 * (ranks - 1) / (rows.classes - 2)
-        total = slipped @ closeness + PRIOR_SLIPS * PRIOR_LOOKALIKES
-        return float(total / (slipped.sum() + PRIOR_SLIPS))
+        total = flipped @ closeness + PRIOR_FLIPS * PRIOR_LOOKALIKES
+        return float(total / (flipped.sum() + PRIOR_FLIPS))
 
     def _apply(self, fit: _Fit) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return every row's (k, rows) prior and posterior, and the likelihood of its label."""
@@ -162,7 +175,7 @@ class _Rounds:
         if len(held_out := np.flatnonzero(self.labels.judged & self.labels.held_out)):
             rows, logits = some(held_out)
             start = posterior[:, held_out]
-            noise = fit_noise(rows, logits, start, fit.noise.sharpness, fit.lured, fit.cut)
+            noise = fit_noise(rows, logits, start, fit.noise.sharpness, fit.confused, fit.cut)
             posterior[:, held_out], likelihood[held_out] = noise.posterior(rows, logits)
         # Left out of its own class, a row can look less like it than chance has it.
         posterior += np.float32(1 - self.weighing.informative) * (self.every.own - posterior)
@@ -175,10 +188,14 @@ class _Rounds:
             dissent += trust * (1 - self.every.softmax(self.scores[kind] * self.spreads[kind]))
         return dissent
 
-    def _settled(self, posterior: np.ndarray, standing: Standing) -> np.ndarray:
+    def _settled(self, posterior: np.ndarray, identifiability: Identifiability) -> np.ndarray:
         """Keep labels that cannot be judged, and give an unseen class even odds with its rival."""
         labels, own = self.labels, self.every.indices == self.given
-        rival = self.every.indices == standing.rival[self.given]
-        spared = rival * posterior * np.float32((1 - standing.seen[self.given]) / 2 * labels.judged)
+        rival = self.every.indices == identifiability.rival[self.given]
+        spared = (
+            rival
+            * posterior
+            * np.float32((1 - identifiability.seen[self.given]) / 2 * labels.judged)
+        )
         posterior = posterior - spared + own * spared.sum(axis=0)
         return np.where((self.given >= 0) & (labels.decided | ~labels.judged), own, posterior)

@@ -13,21 +13,21 @@ PRIOR_ERRORS = 0.5
 
 
 @dataclass(frozen=True)
-class Slips:
+class Transitions:
     """The transition matrix. Only the pairs of classes that were seen are stored."""
 
     odds: np.ndarray
-    """(classes,): that the label of a row of this true class slips."""
+    """(classes,): that the label of a row of this true class flips."""
     pairs: np.ndarray
     counts: np.ndarray
-    """The expected slips of each of `pairs`."""
+    """The expected flips of each of `pairs`."""
     popularity: np.ndarray
-    """(classes,): where slips go on the whole."""
+    """(classes,): where flips go on the whole."""
     strength: float
-    """How many slips that pattern counts for, beside a class's own."""
+    """How many flips that pattern counts for, beside a class's own."""
 
     def destinations(self, rows: Candidates) -> np.ndarray:
-        """Return (k, rows): the chance that a slip from each candidate ends at the row's label."""
+        """Return (k, rows): the chance that a flip from each candidate ends at the row's label."""
         pairs, positions = rows.pairs
         true, label = np.divmod(pairs, rows.classes)
         places = np.minimum(np.searchsorted(self.pairs, pairs), len(self.pairs) - 1)
@@ -38,13 +38,15 @@ class Slips:
         return np.where(true == label, 0, shares).astype(np.float32).take(positions)
 
     def posterior(self, rows: Candidates, prior: np.ndarray) -> np.ndarray:
-        """Return (k, rows), where slips are the only errors."""
+        """Return (k, rows), where flips are the only errors."""
         odds = self.odds.astype(np.float32).take(rows.indices)
         joint = prior * (rows.own + odds * self.destinations(rows)) / (1 + odds) + np.float32(1e-30)
         return joint / joint.sum(axis=0)
 
 
-def count_slips(rows: Candidates, shares: np.ndarray, kept: np.ndarray | None = None) -> Slips:
+def count_flips(
+    rows: Candidates, shares: np.ndarray, kept: np.ndarray | None = None
+) -> Transitions:
     """The M-step. Each class borrows from the others as far as their counts look alike.
 
     `shares` is (k, rows). `kept` is each class's expected right labels, if not those in `shares`.
@@ -53,14 +55,14 @@ def count_slips(rows: Candidates, shares: np.ndarray, kept: np.ndarray | None = 
     true, label = np.divmod(pairs, rows.classes)
     kept = np.bincount(true, counts * (true == label), rows.classes) if kept is None else kept
     counts[true == label] = 0
-    slipped = np.bincount(true, counts, rows.classes)
-    rate = (slipped.sum() + PRIOR_ERRORS) / (slipped.sum() + kept.sum() + 2 * PRIOR_ERRORS)
+    flipped = np.bincount(true, counts, rows.classes)
+    rate = (flipped.sum() + PRIOR_ERRORS) / (flipped.sum() + kept.sum() + 2 * PRIOR_ERRORS)
     means = np.repeat([rate, 1 - rate], rows.classes)
-    alike = _strength(np.concatenate([slipped, kept]), means, slipped + kept)
-    odds = (slipped + alike * rate) / (kept + alike * (1 - rate))
-    popularity = np.bincount(label, counts, rows.classes) + 1 + slipped.mean()
-    strength = _strength(counts, _usual(popularity, true, label), slipped)
-    return Slips(odds, pairs, counts, popularity, strength)
+    alike = _strength(np.concatenate([flipped, kept]), means, flipped + kept)
+    odds = (flipped + alike * rate) / (kept + alike * (1 - rate))
+    popularity = np.bincount(label, counts, rows.classes) + 1 + flipped.mean()
+    strength = _strength(counts, _usual(popularity, true, label), flipped)
+    return Transitions(odds, pairs, counts, popularity, strength)
 
 
 def _usual(popularity: np.ndarray, true: np.ndarray, label: np.ndarray) -> np.ndarray:

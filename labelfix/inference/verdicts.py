@@ -63,7 +63,7 @@ def decide(labels: Labels, belief: Belief, stranger: np.ndarray, frozen: np.ndar
         "unchecked": ~checked,
         "review": error > 0.5,
     }
-    unseen = (1 - belief.standing.seen[rows.label]) * ~settled
+    unseen = (1 - belief.identifiability.seen[rows.label]) * ~settled
     return Verdicts(
         np.broadcast_to(rows.indices, posterior.shape).T.astype(np.int32, order="C"),
         posterior.T.astype(np.float32, order="C"),
@@ -73,29 +73,37 @@ def decide(labels: Labels, belief: Belief, stranger: np.ndarray, frozen: np.ndar
         alternative,
         np.select(list(cases.values()), list(cases), "keep"),
         float(error[checked].mean()) if checked.any() else 0.0,
-        _interval(error[checked], unseen[checked], belief.doubt),
+        _interval(error[checked], unseen[checked], belief.uncertainty),
     )
 
 
 def _risk(belief: Belief) -> np.ndarray:
     """Return (k, rows): how often the evidence may be sure of each class and wrong.
 
-    Where labels were lured, the sources have learnt some of the errors: most of all in the classes
-    that they doubt, and where the class names disagree. An unseen class may as well be its rival.
+    Where labels were confused, the sources have learnt some of the errors: most of all in the classes
+    that they uncertainty, and where the class names disagree. An unseen class may as well be its rival.
     """
     rows, predicted = belief.candidates, belief.predicted
     sizes = np.maximum(np.bincount(predicted, minlength=rows.classes), 1)
-    doubt = np.bincount(predicted, rows.doubt(belief.prior), rows.classes) / sizes
-    learnt = doubt[rows.indices] + tuning.DISSENT_RISK * belief.dissent
-    return tuning.SHARED_RISK * belief.lured * learnt + (1 - belief.standing.seen[rows.indices]) / 2
+    uncertainty = np.bincount(predicted, rows.uncertainty(belief.prior), rows.classes) / sizes
+    learnt = uncertainty[rows.indices] + tuning.DISSENT_RISK * belief.dissent
+    return (
+        tuning.SHARED_RISK * belief.confused * learnt
+        + (1 - belief.identifiability.seen[rows.indices]) / 2
+    )
 
 
-def _interval(errors: np.ndarray, unseen: np.ndarray, doubt: float) -> tuple[float, float]:
+def _interval(errors: np.ndarray, unseen: np.ndarray, uncertainty: float) -> tuple[float, float]:
     """Cover chance, rows where wrong cannot be told from hard, and classes that are `unseen`."""
     if not len(errors):
         return 0.0, 1.0
     rate = float(errors.mean())
     chance = 2 * float(np.sqrt((errors * (1 - errors)).sum() + errors.sum() / 4 + 1)) / len(errors)
-    low = rate - chance - tuning.UNSEEN_BELOW * doubt - float((errors * unseen).mean())
-    high = rate + chance + tuning.UNSEEN_ABOVE * doubt + float(((1 - errors) * unseen).mean()) / 2
+    low = rate - chance - tuning.UNSEEN_BELOW * uncertainty - float((errors * unseen).mean())
+    high = (
+        rate
+        + chance
+        + tuning.UNSEEN_ABOVE * uncertainty
+        + float(((1 - errors) * unseen).mean()) / 2
+    )
     return max(0.0, low), min(1.0, high)

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 
 from labelfix.evidence.labels import one_hot, sample
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 
 FEWEST_ROWS = 10
 MIXED = 0.8
@@ -20,9 +20,9 @@ ROWS_PER_CLASS, MOST_CLASSES = 400, 1000
 MOST_ADVICE, EXAMPLES = 10, 6
 
 
-def advise_on_classes(study: Study, kept: np.ndarray) -> dict[str, list[Any]]:
+def advise_on_classes(prepared: PreparedDataset, kept: np.ndarray) -> dict[str, list[Any]]:
     """Return the summary's `class_advice`. `kept` masks the rows whose label looks right."""
-    labels, points = study.labels, study.space.embedding
+    labels, points = prepared.labels, prepared.space.embedding
     usable = labels.trainable & (labels.families == np.arange(len(kept)))
     sizes = np.bincount(labels.given[usable & kept], minlength=len(labels.classes))
     largest = [c for c in np.argsort(-sizes, kind="stable")[:MOST_CLASSES].tolist() if sizes[c]]
@@ -35,7 +35,7 @@ def advise_on_classes(study: Study, kept: np.ndarray) -> dict[str, list[Any]]:
         parts = {}
     merges = [
         [labels.classes[c] for c in pair]
-        for pair in _mixed_pairs(study)[:MOST_ADVICE]
+        for pair in _mixed_pairs(prepared)[:MOST_ADVICE]
         # Two different things that are half swapped are as mixed, but fall into two clusters.
         if not _halves(points, sample(usable & np.isin(labels.given, pair), 800, 0), usual)
     ]
@@ -46,11 +46,14 @@ def advise_on_classes(study: Study, kept: np.ndarray) -> dict[str, list[Any]]:
     return {"merge": merges, "split": splits[:MOST_ADVICE]}
 
 
-def _mixed_pairs(study: Study) -> list[tuple[int, int]]:
+def _mixed_pairs(prepared: PreparedDataset) -> list[tuple[int, int]]:
     """Return the pairs whose labels say nothing of an image, but that others are told from."""
-    labels = study.labels
+    labels = prepared.labels
     members = one_hot(np.where(labels.trainable, labels.given, -1), len(labels.classes))
-    sizes, votes = members.sum(axis=0), sparse.coo_array(members.T @ (study.space.graph @ members))
+    sizes, votes = (
+        members.sum(axis=0),
+        sparse.coo_array(members.T @ (prepared.space.graph @ members)),
+    )
     own, one, other = votes.diagonal(), votes.row, votes.col
     both = sizes[one] + sizes[other] + 1e-9
     within = own[one] + votes.data + 1e-9

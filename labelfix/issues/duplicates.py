@@ -19,7 +19,7 @@ from labelfix.features.devices import cores
 from labelfix.features.neighbours import nearest
 from labelfix.issues import alignment
 from labelfix.issues.comparison import Likeness, compare, compare_files
-from labelfix.issues.result_cache import Memory
+from labelfix.issues.result_cache import ResultCache
 from labelfix.progress import progress
 
 BY_RINGS = 2
@@ -130,7 +130,7 @@ class _Comparer:
 
     def __init__(self, dataset: Dataset, greys: np.ndarray, pairs: np.ndarray) -> None:
         self.files, self.greys, self.pairs = dataset.files, greys, pairs
-        self.memory = Memory("copies", dataset)
+        self.memory = ResultCache("copies", dataset)
         self.known = np.frombuffer(self.memory.get(), PAIR)
         self.found = np.zeros(len(pairs), PAIR)
         first, second = _numbers(dataset)[pairs.T]

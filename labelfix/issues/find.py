@@ -23,7 +23,7 @@ from labelfix.issues.given_arrays import as_array, checked_features, checked_pro
 from labelfix.issues.given_rows import as_dataset, as_labels, as_text
 from labelfix.issues.judgement import Judgement
 from labelfix.issues.looks import Looks, examine, second_model
-from labelfix.issues.prepared import Study, prepare_study
+from labelfix.issues.prepared import PreparedDataset, prepare_dataset
 from labelfix.issues.summary import flag_cells, summarise
 from labelfix.jupyter import MOST_PICTURES, PICTURE_SIDE, Drawn, data_frame
 from labelfix.settings.fields import resolve
@@ -114,11 +114,11 @@ def find_issues(
             spelled = class_words(list(stated.values()), {})
             stated = {label: spelled[name] for label, name in stated.items()}
         words = class_words(dataset.classes, stated)
-        study, found = _judge(dataset, features, probabilities, words, settings, seed)
+        prepared, found = _judge(dataset, features, probabilities, words, settings, seed)
         pictures = _worst_pictures(dataset, found)
     remove_stale()
 
-    indices, firsts = np.unique(study.labels.original, return_index=True)
+    indices, firsts = np.unique(prepared.labels.original, return_index=True)
     values = given[firsts[indices >= 0]]
 
     def typed(classes: np.ndarray) -> np.ndarray:
@@ -136,7 +136,7 @@ def find_issues(
         confidence=found.confidence.astype(float),
         flags=np.array(flag_cells(found)),
         reason=np.array(found.reasons),
-        summary=summarise(study, found, words),
+        summary=summarise(prepared, found, words),
         pictures=pictures,
         index=labels.index if hasattr(labels, "iloc") else None,  # type: ignore[attr-defined]
     )
@@ -149,7 +149,7 @@ def _judge(
     words: Mapping[str, str],
     settings: LookSettings,
     seed: int,
-) -> tuple[Study, Judgement]:
+) -> tuple[PreparedDataset, Judgement]:
     has_images, vectors, scores = any(dataset.files), None, None
     if probabilities is not None:
         scores = checked_probabilities(as_array(probabilities), dataset, "probabilities")
@@ -160,8 +160,8 @@ def _judge(
     second = second_model(settings, own_evidence=not has_images or vectors is not None)
     if has_images and vectors is None:
         vectors = extract(dataset, settings.first())
-    study = prepare_study(dataset, vectors, Decisions(), settings.first(), seed)
-    return study, examine(study, Looks(scores, second, settings.effort == "thorough", words))
+    prepared = prepare_dataset(dataset, vectors, Decisions(), settings.first(), seed)
+    return prepared, examine(prepared, Looks(scores, second, settings.effort == "thorough", words))
 
 
 def _worst_pictures(dataset: Dataset, found: Judgement) -> dict[int, bytes | None]:

@@ -5,27 +5,29 @@ import numpy as np
 from labelfix.data.dataset import is_held_out
 from labelfix.data.grouping import disagree, first_with_key
 from labelfix.inference.verdicts import Verdicts
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 
 
-def find_flags(study: Study, verdicts: Verdicts, outliers: np.ndarray) -> dict[str, np.ndarray]:
+def find_flags(
+    prepared: PreparedDataset, verdicts: Verdicts, outliers: np.ndarray
+) -> dict[str, np.ndarray]:
     """Return a (rows,) mask for each flag. A dropped row is nobody's copy or leak."""
-    labels = study.labels
+    labels = prepared.labels
     stays = ~(labels.decided & (labels.given < 0))
     # Rows with no split are learnt from, so they count as training rows.
-    names = [split.lower() if is_held_out(split) else "train" for split in study.dataset.splits]
+    names = [split.lower() if is_held_out(split) else "train" for split in prepared.dataset.splits]
     splits = np.where(stays, first_with_key(names), -1)
-    duplicates = _repeats(study.copies, stays)
+    duplicates = _repeats(prepared.copies, stays)
     # Where both labels of an altered pair look right, the alteration is what changed the class.
-    doubted = np.isin(study.variants, study.variants[verdicts.error_probability > 0.5])
-    conflicts = disagree(study.variants, labels.given) & doubted
+    doubted = np.isin(prepared.variants, prepared.variants[verdicts.error_probability > 0.5])
+    conflicts = disagree(prepared.variants, labels.given) & doubted
     return {
         "duplicate": duplicates,
-        "variant": _repeats(study.variants, stays & ~duplicates),
-        "conflict": (disagree(study.copies, labels.given) | conflicts) & stays,
-        "leak": disagree(study.ties, splits) & stays,
-        "outlier": outliers & ~np.any(list(study.junk.values()), axis=0),
-        **{kind: study.junk[kind] for kind in ("blank", "dark", "blurry", "tiny")},
+        "variant": _repeats(prepared.variants, stays & ~duplicates),
+        "conflict": (disagree(prepared.copies, labels.given) | conflicts) & stays,
+        "leak": disagree(prepared.ties, splits) & stays,
+        "outlier": outliers & ~np.any(list(prepared.junk.values()), axis=0),
+        **{kind: prepared.junk[kind] for kind in ("blank", "dark", "blurry", "tiny")},
         "unreadable": ~labels.readable,
     }
 

@@ -14,7 +14,7 @@ from PIL import Image
 from labelfix.data.hashing import hash_files
 from labelfix.errors import InputError
 from labelfix.features.devices import cores
-from labelfix.features.prefetch import ahead
+from labelfix.features.prefetch import prefetch
 from labelfix.issues.pixel_arrays import Range, as_pixels
 from labelfix.progress import progress
 
@@ -76,7 +76,7 @@ def as_files(images: Any, rows: int, folder: Path) -> tuple[list[str], list[str]
                     yield row, image
 
     with progress("Reading images", rows, "images") as advance:
-        for row, content in ahead(_encoded, not_yet_files(), cores()):
+        for row, content in prefetch(_encoded, not_yet_files(), cores()):
             digest = hashlib.sha256(content).hexdigest()
             (folder / digest).write_bytes(content)
             saved[row] = str(folder / digest), digest

@@ -8,15 +8,15 @@ from labelfix.evidence.labels import one_hot
 from labelfix.evidence.probe import basis
 from labelfix.evidence.source import chunks
 from labelfix.inference.verdicts import Verdicts
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 
 Z = 1.96
 
 
-def count_leaks(study: Study, leaking: np.ndarray) -> list[dict[str, Any]]:
+def count_leaks(prepared: PreparedDataset, leaking: np.ndarray) -> list[dict[str, Any]]:
     """Return the summary's `leaks`: for each held-out split, its share and its worst class."""
-    labels, found = study.labels, []
-    splits = np.array(study.dataset.splits, object)
+    labels, found = prepared.labels, []
+    splits = np.array(prepared.dataset.splits, object)
     for split in dict.fromkeys(splits[leaking & labels.held_out]):
         rows = splits == split
         sizes = np.bincount(labels.original[rows] + 1)[1:]
@@ -30,18 +30,20 @@ def count_leaks(study: Study, leaking: np.ndarray) -> list[dict[str, Any]]:
     return found
 
 
-def measure_gain(study: Study, found: Verdicts, leaking: np.ndarray) -> dict[str, Any] | None:
+def measure_gain(
+    prepared: PreparedDataset, found: Verdicts, leaking: np.ndarray
+) -> dict[str, Any] | None:
     """Return the summary's `held_out`: a probe's accuracy, by given and by corrected labels."""
-    labels = study.labels
+    labels = prepared.labels
     rows = np.flatnonzero(labels.held_out & labels.readable & (labels.given >= 0))
-    if not (study.features and len(rows)):
+    if not (prepared.features and len(rows)):
         return None
-    probe, classes, right = study.probe, len(labels.classes), []
+    probe, classes, right = prepared.probe, len(labels.classes), []
     corrected = np.where(found.verdicts == "relabel", found.suggested, labels.given)
     for taught in (labels.original, corrected):
         weights = probe.weights(one_hot(np.where(labels.trainable, taught, -1), classes))
         shape = (probe.landmarks, probe.typical, probe.sharpness)
-        parts = (study.space.compact[rows[some]] for some in chunks(len(rows), classes))
+        parts = (prepared.space.compact[rows[some]] for some in chunks(len(rows), classes))
         predicted = [(basis(part, *shape) @ weights).argmax(axis=1) for part in parts]
         right.append(np.concatenate(predicted) == labels.given[rows])
     subsets = {"all": np.ones(len(rows), bool), "unleaked": ~leaking[rows]}

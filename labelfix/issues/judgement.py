@@ -10,13 +10,13 @@ from labelfix import tuning
 from labelfix.evidence.labels import SMALLEST_CLASS
 from labelfix.evidence.source import Source
 from labelfix.inference.belief import Belief
-from labelfix.inference.open_set import stranger_probability
+from labelfix.inference.open_set import open_set_probability
 from labelfix.inference.rounds import infer
 from labelfix.inference.verdicts import Verdicts, decide
 from labelfix.issues.flags import find_flags
 from labelfix.issues.held_out import measure_gain
 from labelfix.issues.outliers import measure_oddness
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 from labelfix.issues.separation import Separation, measure_separation
 from labelfix.progress import progress
 
@@ -35,44 +35,49 @@ class Judgement(Verdicts):
 
 
 def judge(
-    study: Study, sources: Sequence[Source], observed: np.ndarray | None = None, change: bool = True
+    prepared: PreparedDataset,
+    sources: Sequence[Source],
+    observed: np.ndarray | None = None,
+    change: bool = True,
 ) -> Judgement:
     """See `infer` for `observed`. Without `change`, every suspect is left to a person."""
-    labels = study.labels
+    labels = prepared.labels
     with progress("Judging", tuning.ROUNDS, "rounds") as advance:
-        belief = infer(labels, sources, study.seed, observed, advance)
-    oddness = measure_oddness(study, belief)
+        belief = infer(labels, sources, prepared.seed, observed, advance)
+    oddness = measure_oddness(prepared, belief)
     outliers = oddness > tuning.OUTLIER
-    stranger = stranger_probability(labels, belief, oddness)
+    stranger = open_set_probability(labels, belief, oddness)
     verdicts = decide(labels, belief, stranger, frozen=outliers | (not change))
     outliers |= labels.readable & (verdicts.suggested < 0)
-    flags = find_flags(study, verdicts, outliers)
+    flags = find_flags(prepared, verdicts, outliers)
     return Judgement(
         **vars(verdicts),
         separation=measure_separation(labels, belief),
         flags=flags,
-        reasons=_reasons(study, belief, verdicts, outliers),
+        reasons=_reasons(prepared, belief, verdicts, outliers),
         judged_by=[{"source": name, "weight": round(w, 4)} for name, w in belief.weights.items()],
         notes=[],
-        held_out=measure_gain(study, verdicts, flags["leak"]),
+        held_out=measure_gain(prepared, verdicts, flags["leak"]),
     )
 
 
-def _reasons(study: Study, belief: Belief, found: Verdicts, outliers: np.ndarray) -> list[str]:
-    labels, names = study.labels, study.labels.classes
+def _reasons(
+    prepared: PreparedDataset, belief: Belief, found: Verdicts, outliers: np.ndarray
+) -> list[str]:
+    labels, names = prepared.labels, prepared.labels.classes
     sizes = np.bincount(labels.given[labels.trainable], minlength=len(names))
-    unseen = labels.judged & (belief.standing.seen < 0.5)[belief.candidates.label]
+    unseen = labels.judged & (belief.identifiability.seen < 0.5)[belief.candidates.label]
 
     def reason(row: int) -> str:
         given, name = labels.given[row], names[found.alternative[row]]
         if labels.decided[row]:
             return "decided by a person" if given >= 0 else "dropped by a person"
-        if row in study.unreadable:
-            return study.unreadable[row]
+        if row in prepared.unreadable:
+            return prepared.unreadable[row]
         if found.suggested[row] < 0:
             return (
                 "a blank image"
-                if study.junk["blank"][row]
+                if prepared.junk["blank"][row]
                 else "seems to belong to none of the classes"
             )
         if given < 0:
@@ -86,7 +91,7 @@ def _reasons(study: Study, belief: Belief, found: Verdicts, outliers: np.ndarray
         if outliers[row]:
             return "fits no class well"
         if found.verdicts[row] == "keep":
-            rival = belief.standing.rival[belief.candidates.label[row]]
+            rival = belief.identifiability.rival[belief.candidates.label[row]]
             return f"this class cannot be told from {names[rival]}"
         if labels.held_out[row]:
             return f"looks like {name}; held-out labels are never changed automatically"

@@ -9,25 +9,34 @@ from typing import Any
 import numpy as np
 
 from labelfix.issues.judgement import Judgement
-from labelfix.issues.prepared import Study
-from labelfix.issues.result_cache import Memory
+from labelfix.issues.prepared import PreparedDataset
+from labelfix.issues.result_cache import ResultCache
 from labelfix.issues.separation import Separation
 
 
-def remembered(kind: str, study: Study, judge: Callable[[], Judgement], *inputs: Any) -> Judgement:
-    """Return `judge()`, which depends on the study and on `inputs` alone."""
-    labels, vectors = study.labels, study.features.vectors if study.features else None
+def cached_judgement(
+    kind: str, prepared: PreparedDataset, judge: Callable[[], Judgement], *inputs: Any
+) -> Judgement:
+    """Return `judge()`, which depends on the dataset and on `inputs` alone."""
+    labels, vectors = prepared.labels, prepared.features.vectors if prepared.features else None
     facts = (
         labels.classes,
-        study.dataset.splits,
-        study.dataset.groups,
-        study.unreadable,
-        study.device,
-        study.seed,
+        prepared.dataset.splits,
+        prepared.dataset.groups,
+        prepared.unreadable,
+        prepared.device,
+        prepared.seed,
     )
-    rows = (labels.original, labels.given, labels.decided, labels.families, study.copies)
-    memory = Memory(
-        kind, study.dataset, *facts, *rows, study.variants, *study.junk.values(), vectors, *inputs
+    rows = (labels.original, labels.given, labels.decided, labels.families, prepared.copies)
+    memory = ResultCache(
+        kind,
+        prepared.dataset,
+        *facts,
+        *rows,
+        prepared.variants,
+        *prepared.junk.values(),
+        vectors,
+        *inputs,
     )
     if content := memory.get():
         return _read(content)

@@ -15,8 +15,8 @@ from labelfix.evidence.vote import NeighbourVote
 from labelfix.features.hub import Unavailable
 from labelfix.features.image_text.model import ImageTextModel
 from labelfix.issues.judgement import Judgement, judge
-from labelfix.issues.judgement_cache import remembered
-from labelfix.issues.prepared import Study
+from labelfix.issues.judgement_cache import cached_judgement
+from labelfix.issues.prepared import PreparedDataset
 from labelfix.issues.second_look import judge_again, take_look, worth_a_look
 from labelfix.progress import note
 from labelfix.settings.common import DEFAULT_SECOND_MODEL
@@ -26,7 +26,7 @@ from labelfix.shortages import needing_memory
 
 @dataclass(frozen=True)
 class Looks:
-    """What to judge by, beside the study's features."""
+    """What to judge by, beside the dataset's features."""
 
     probabilities: np.ndarray | None = None
     """(rows, classes), a user's own."""
@@ -49,17 +49,19 @@ def second_model(settings: LookSettings, own_evidence: bool) -> ImageTextModel |
     return model
 
 
-def examine(study: Study, looks: Looks | None = None, method: Source | None = None) -> Judgement:
+def examine(
+    prepared: PreparedDataset, looks: Looks | None = None, method: Source | None = None
+) -> Judgement:
     """`method` is a trained network or the like, which counts as far as it earns credit."""
     looks = looks or Looks()
     if not method:
-        return _examine(study, looks, None)
-    credited = Credited(method, _first_sources(study, looks), study.labels)
+        return _examine(prepared, looks, None)
+    credited = Credited(method, _first_sources(prepared, looks), prepared.labels)
     if credited.credit < LEAST_CREDIT:
-        judgement = _examine(study, looks, None)
+        judgement = _examine(prepared, looks, None)
         unused = {"source": method.name, "weight": 0.0}
         return replace(judgement, judged_by=[*judgement.judged_by, unused])
-    judgement = _examine(study, looks, credited)
+    judgement = _examine(prepared, looks, credited)
     entries = {entry["source"]: dict(entry) for entry in judgement.judged_by}
     diluted = entries[method.name]["weight"] * (1 - credited.credit)
     for name, change in ((method.name, -diluted), (credited.filler.name, diluted)):
@@ -67,40 +69,48 @@ def examine(study: Study, looks: Looks | None = None, method: Source | None = No
     return replace(judgement, judged_by=list(entries.values()))
 
 
-def _first_sources(study: Study, looks: Looks) -> list[Source]:
-    found: list[Source] = [study.probe, NeighbourVote(study.space)] if study.features else []
+def _first_sources(prepared: PreparedDataset, looks: Looks) -> list[Source]:
+    found: list[Source] = (
+        [prepared.probe, NeighbourVote(prepared.space)] if prepared.features else []
+    )
     if looks.probabilities is not None:
         found.append(GivenProbabilities(looks.probabilities))
     return found
 
 
-def _examine(study: Study, looks: Looks, method: Source | None) -> Judgement:
-    sources = partial(_first_sources, study, looks)
+def _examine(prepared: PreparedDataset, looks: Looks, method: Source | None) -> Judgement:
+    sources = partial(_first_sources, prepared, looks)
 
     def first() -> Judgement:
-        return remembered("judgements", study, lambda: judge(study, sources()), looks.probabilities)
+        return cached_judgement(
+            "judgements", prepared, lambda: judge(prepared, sources()), looks.probabilities
+        )
 
     def one_look() -> Judgement:
-        return judge(study, [*sources(), method]) if method else first()
+        return judge(prepared, [*sources(), method]) if method else first()
 
     if not looks.second:
         return one_look()
-    if not any(study.dataset.hashes):
-        raise InputError(f"A second look needs the images, and none is under {study.dataset.root}.")
-    early = None if looks.thorough or study.device != "cpu" else first()
-    wanted = worth_a_look(study, early) if early else study.labels.readable
-    words = list(class_words(study.labels.classes, looks.words).values())
+    if not any(prepared.dataset.hashes):
+        raise InputError(
+            f"A second look needs the images, and none is under {prepared.dataset.root}."
+        )
+    early = None if looks.thorough or prepared.device != "cpu" else first()
+    wanted = worth_a_look(prepared, early) if early else prepared.labels.readable
+    words = list(class_words(prepared.labels.classes, looks.words).values())
     try:
         with needing_memory():
-            look = take_look(study, looks.second, wanted, words)
+            look = take_look(prepared, looks.second, wanted, words)
     except InputError as error:
         if not isinstance(error, Unavailable) and looks.second.name != DEFAULT_SECOND_MODEL:
             raise
         return _without_second(error, looks, early if early and not method else one_look())
     if method:
-        return judge_again(study, [*sources(), method], look)
+        return judge_again(prepared, [*sources(), method], look)
     inputs = (looks.probabilities, *vars(look).values())
-    return remembered("second-looks", study, lambda: judge_again(study, sources(), look), *inputs)
+    return cached_judgement(
+        "second-looks", prepared, lambda: judge_again(prepared, sources(), look), *inputs
+    )
 
 
 def _without_second(error: InputError, looks: Looks, first: Judgement) -> Judgement:

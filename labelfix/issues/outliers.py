@@ -7,7 +7,7 @@ from labelfix.evidence.labels import one_hot
 from labelfix.evidence.source import chunks, entries
 from labelfix.features.neighbours import unit
 from labelfix.inference.belief import Belief
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 
 SUPPORT_WEIGHT = 0.6
 SMALLEST_SPREAD = 0.02
@@ -15,20 +15,20 @@ BLANK = 100.0
 """The oddness of an image that shows nothing: its features may well resemble a class."""
 
 
-def measure_oddness(study: Study, belief: Belief) -> np.ndarray:
+def measure_oddness(prepared: PreparedDataset, belief: Belief) -> np.ndarray:
     """Return (rows,) robust deviations. Zero where it is unknown, or a person has decided."""
-    labels = study.labels
-    oddness = _by_features(study, belief) if study.features else np.zeros(len(labels.given))
+    labels = prepared.labels
+    oddness = _by_features(prepared, belief) if prepared.features else np.zeros(len(labels.given))
     judged = labels.judged | (labels.readable & (labels.given < 0))
-    return np.where(study.junk["blank"], BLANK, oddness) * (judged & ~labels.decided)
+    return np.where(prepared.junk["blank"], BLANK, oddness) * (judged & ~labels.decided)
 
 
-def _by_features(study: Study, belief: Belief) -> np.ndarray:
+def _by_features(prepared: PreparedDataset, belief: Belief) -> np.ndarray:
     """An odd row and its neighbours are far from every class, and have scattered labels.
 
     A hard image has neighbours from two classes. A stranger's come from all over.
     """
-    labels, predicted, space = study.labels, belief.predicted, study.space
+    labels, predicted, space = prepared.labels, belief.predicted, prepared.space
     classes, vectors = len(labels.classes), space.vectors
     members = one_hot(np.where(labels.trainable, predicted, -1), classes)
     parts = chunks(len(vectors), classes)

@@ -21,7 +21,7 @@ from labelfix.issues.decisions import Decisions
 from labelfix.issues.duplicates import find_copies
 from labelfix.issues.near_copies import find_near_copies
 from labelfix.issues.quality import find_junk
-from labelfix.issues.result_cache import Memory
+from labelfix.issues.result_cache import ResultCache
 from labelfix.settings.common import BackboneSettings
 
 PROPOSED = 6
@@ -29,7 +29,7 @@ PROPOSED = 6
 
 
 @dataclass(frozen=True)
-class Study:
+class PreparedDataset:
     dataset: Dataset
     features: Features | None
     labels: Labels
@@ -73,14 +73,14 @@ def require_classes(dataset: Dataset) -> None:
         )
 
 
-def prepare_study(
+def prepare_dataset(
     dataset: Dataset,
     features: Features | None,
     decisions: Decisions,
     settings: BackboneSettings,
     seed: int,
     unreadable: Mapping[int, str] | None = None,
-) -> Study:
+) -> PreparedDataset:
     """Apply the decisions and find the copies. `unreadable` is for callers without features."""
     require_classes(dataset)
     small, undecodable = thumbnails(dataset, settings.image_size)
@@ -116,7 +116,9 @@ def prepare_study(
     families = merge_groups(labels.families, near, copies.altered, first_with_key(dataset.groups))
     facts = (copies.same, copies.altered, copies.detail, find_junk(small, given))
     labels = replace(labels, families=families)
-    return Study(dataset, features, labels, decisions, unreadable, *facts, device, seed, searched)
+    return PreparedDataset(
+        dataset, features, labels, decisions, unreadable, *facts, device, seed, searched
+    )
 
 
 def _identical(dataset: Dataset, features: Features | None) -> np.ndarray:
@@ -141,7 +143,7 @@ def _neighbours(dataset: Dataset, space: FeatureSpace) -> Neighbours:
     """Search, unless nothing has changed since the dataset's last run."""
     labels = space.labels
     inputs = (space.vectors, labels.trainable, labels.families, space.device)
-    memory = Memory("neighbours", dataset, *inputs)
+    memory = ResultCache("neighbours", dataset, *inputs)
     if content := memory.get():
         rows, distances = np.frombuffer(content, np.int32).reshape(2, len(dataset), -1)
         return Neighbours(rows, distances.view(np.float32))

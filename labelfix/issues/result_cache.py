@@ -16,7 +16,7 @@ from labelfix.data.dataset import Dataset
 LIBRARIES = ("numpy", "scipy", "faiss-cpu", "torch")
 
 
-class Memory:
+class ResultCache:
     """One entry for each dataset and `kind`, so that the cache does not grow with every change."""
 
     def __init__(self, kind: str, dataset: Dataset, *inputs: Any) -> None:

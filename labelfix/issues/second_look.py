@@ -18,7 +18,7 @@ from labelfix.features.image_text.model import ImageTextModel
 from labelfix.features.neighbours import unit
 from labelfix.issues.judgement import Judgement, judge
 from labelfix.issues.misnamed import describe, find_misnamed, renamed
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 
 SOURCES = ("second probe", "second vote", ClassNames.name)
 MOST_NOTES = 5
@@ -35,26 +35,28 @@ class SecondLook:
     """(classes, dimensions)"""
 
 
-def worth_a_look(study: Study, first: Judgement) -> np.ndarray:
+def worth_a_look(prepared: PreparedDataset, first: Judgement) -> np.ndarray:
     """Mark the doubtful rows and a sample of the rest, which grows with the noise.
 
     Each image's hash makes its draw, so the choice hardly moves with seeds or other rows, and the
     cache serves the next run.
     """
-    labels = study.labels
+    labels = prepared.labels
     by_noise = tuning.LEAST_SAMPLE + tuning.SAMPLE_BY_NOISE * first.error_rate**2
     sampled = min(by_noise, tuning.MOST_SAMPLE) + (tuning.FEW_ROWS / labels.readable.sum()) ** 3
     doubt = 1 - first.posterior.max(axis=1)
-    draws = np.array([int(key[:8] or "0", 16) for key in study.dataset.hashes]) / 16**8
-    return draws < sampled + tuning.LOOKS_BY_DOUBT * doubt
+    draws = np.array([int(key[:8] or "0", 16) for key in prepared.dataset.hashes]) / 16**8
+    return draws < sampled + tuning.LOOKS_BY_UNCERTAINTY * doubt
 
 
 def take_look(
-    study: Study, model: ImageTextModel, wanted: np.ndarray, words: Sequence[str]
+    prepared: PreparedDataset, model: ImageTextModel, wanted: np.ndarray, words: Sequence[str]
 ) -> SecondLook:
     """Show the model the rows in the mask `wanted`, and each class's `words`."""
-    dataset = study.dataset
-    rows = [r for r in np.flatnonzero(wanted & study.labels.readable).tolist() if dataset.hashes[r]]
+    dataset = prepared.dataset
+    rows = [
+        r for r in np.flatnonzero(wanted & prepared.labels.readable).tolist() if dataset.hashes[r]
+    ]
     if not rows:
         raise InputError(f"A second look needs the images, and none under {dataset.root} opens.")
     texts = model.embed_names(words)
@@ -64,15 +66,17 @@ def take_look(
     return SecondLook(model.name, np.array(rows), images, texts)
 
 
-def judge_again(study: Study, sources: Sequence[Source], look: SecondLook) -> Judgement:
+def judge_again(
+    prepared: PreparedDataset, sources: Sequence[Source], look: SecondLook
+) -> Judgement:
     """Judge by the first look's `sources` and the second's together."""
-    labels = study.labels
-    images = complete(study.space, look.rows, unit(look.images))
-    space = FeatureSpace(images, labels, study.device, study.seed)
+    labels = prepared.labels
+    images = complete(prepared.space, look.rows, unit(look.images))
+    space = FeatureSpace(images, labels, prepared.device, prepared.seed)
     names = ClassNames(images, look.texts, labels)
     misnamed = find_misnamed(names, labels)
     second = [Probe(space, SOURCES[0]), NeighbourVote(space, SOURCES[1]), names]
-    judgement = judge(study, [*sources, *second], renamed(labels, misnamed))
+    judgement = judge(prepared, [*sources, *second], renamed(labels, misnamed))
     origin: dict[str, Any] = {"model": look.model, "rows": len(look.rows)}
     return replace(
         judgement,

@@ -17,7 +17,7 @@ MOST_PAIRS = 20
 @dataclass(frozen=True)
 class Separation:
     score: float
-    """From 0 at chance to 1: the mean of `per_class`, or less where the doubt says so."""
+    """From 0 at chance to 1: the mean of `per_class`, or less where the uncertainty says so."""
     grade: str
     per_class: np.ndarray
     """(classes,): the share of each class that the evidence recognises without its label."""
@@ -32,11 +32,13 @@ def measure_separation(labels: Labels, belief: Belief) -> Separation:
     recognised, seen = shares.diagonal(), ~labels.too_small
     chance = 1 / max(seen.sum(), 2)
     # Labels that gave way to the evidence cannot vouch for it.
-    accuracy = min(recognised[seen].mean(), 1 - belief.doubt) if seen.sum() > 1 else 0.0
+    accuracy = min(recognised[seen].mean(), 1 - belief.uncertainty) if seen.sum() > 1 else 0.0
     score = max(0.0, float(accuracy - chance) / (1 - chance))
 
-    rivals = (np.arange(classes), belief.standing.rival)
-    shares += sparse.csr_array((1.0 * (belief.standing.seen < 0.5), rivals), (classes, classes))
+    rivals = (np.arange(classes), belief.identifiability.rival)
+    shares += sparse.csr_array(
+        (1.0 * (belief.identifiability.seen < 0.5), rivals), (classes, classes)
+    )
     mixed = sparse.coo_array(sparse.triu(shares + shares.T, 1))
     confused = np.flatnonzero((mixed.data >= CONFUSED) & seen[mixed.row] & seen[mixed.col])
     worst = confused[np.argsort(-mixed.data[confused], kind="stable")[:MOST_PAIRS]]

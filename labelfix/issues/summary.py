@@ -10,7 +10,7 @@ import numpy as np
 from labelfix.data.class_names import worth_showing
 from labelfix.issues.held_out import count_leaks
 from labelfix.issues.judgement import Judgement
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 
 VERDICTS = ("keep", "relabel", "review", "unchecked")
 MOST_CONFUSIONS = 50
@@ -25,23 +25,27 @@ def flag_cells(judgement: Judgement) -> list[str]:
     return cells
 
 
-def copy_columns(study: Study) -> dict[str, list[str]]:
+def copy_columns(prepared: PreparedDataset) -> dict[str, list[str]]:
     """Return `variant_of` and `detail`, where the dataset has any copies."""
-    firsts, paths = study.variants.tolist(), study.dataset.paths
+    firsts, paths = prepared.variants.tolist(), prepared.dataset.paths
     if not (copied := np.bincount(firsts)[firsts] > 1).any():
         return {}
-    altered = study.variants != study.copies
+    altered = prepared.variants != prepared.copies
     return {
         "variant_of": [paths[first] if altered[row] else "" for row, first in enumerate(firsts)],
-        "detail": np.where(copied & (study.detail > 0), study.detail.astype(str), "").tolist(),
+        "detail": np.where(
+            copied & (prepared.detail > 0), prepared.detail.astype(str), ""
+        ).tolist(),
     }
 
 
-def summarise(study: Study, judgement: Judgement, words: Mapping[str, str]) -> dict[str, Any]:
+def summarise(
+    prepared: PreparedDataset, judgement: Judgement, words: Mapping[str, str]
+) -> dict[str, Any]:
     """Return what docs/formats.md lists for summary.json, but for the facts of the run itself."""
-    dataset, classes, separation = study.dataset, study.labels.classes, judgement.separation
+    dataset, classes, separation = prepared.dataset, prepared.labels.classes, judgement.separation
     counts = Counter(zip(dataset.labels, judgement.verdicts.tolist(), strict=True))
-    given = study.labels.original
+    given = prepared.labels.original
     checked = ~np.isnan(judgement.error_probability)
     sizes = np.bincount(given[checked], minlength=len(classes)).tolist()
     errors = np.bincount(given[checked], judgement.error_probability[checked], len(classes))
@@ -56,9 +60,9 @@ def summarise(study: Study, judgement: Judgement, words: Mapping[str, str]) -> d
         for c, name in enumerate(classes)
     ]
     flagged = np.isin(judgement.verdicts, ["relabel", "review"]) & (judgement.suggested >= 0)
-    other = np.where(study.labels.decided, judgement.suggested, judgement.alternative)
+    other = np.where(prepared.labels.decided, judgement.suggested, judgement.alternative)
     pairs = Counter((dataset.labels[row], classes[other[row]]) for row in np.flatnonzero(flagged))
-    extractor = study.features.extractor if study.features else None
+    extractor = prepared.features.extractor if prepared.features else None
     verdicts = Counter(judgement.verdicts.tolist())
     return {
         "rows": len(dataset),
@@ -68,7 +72,7 @@ def summarise(study: Study, judgement: Judgement, words: Mapping[str, str]) -> d
         "flags": {name: int(marked.sum()) for name, marked in judgement.flags.items()},
         "estimated_error_rate": round(judgement.error_rate, 6) if checked.any() else None,
         "estimated_error_interval": [round(end, 6) for end in judgement.interval],
-        "leaks": count_leaks(study, judgement.flags["leak"]),
+        "leaks": count_leaks(prepared, judgement.flags["leak"]),
         "held_out": judgement.held_out,
         "judged_by": judgement.judged_by,
         "separation": {
@@ -82,13 +86,13 @@ def summarise(study: Study, judgement: Judgement, words: Mapping[str, str]) -> d
             for (old, new), count in pairs.most_common(MOST_CONFUSIONS)
         ],
         "skipped": dict(dataset.skipped),
-        "notes": [*judgement.notes, *dataset.notes, *_decision_notes(study)],
-        "unmatched_decisions": [asdict(decision) for decision in study.decisions.unmatched],
+        "notes": [*judgement.notes, *dataset.notes, *_decision_notes(prepared)],
+        "unmatched_decisions": [asdict(decision) for decision in prepared.decisions.unmatched],
         "extractor": asdict(extractor) if extractor else None,
     }
 
 
-def _decision_notes(study: Study) -> list[str]:
-    if not (unmatched := study.decisions.unmatched):
+def _decision_notes(prepared: PreparedDataset) -> list[str]:
+    if not (unmatched := prepared.decisions.unmatched):
         return []
     return [f'Decisions that match no row: {len(unmatched):,}, such as "{unmatched[0].path}".']

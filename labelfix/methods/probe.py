@@ -9,7 +9,7 @@ from labelfix.evidence.probe import basis
 from labelfix.features.neighbours import unit
 from labelfix.inference.candidates import Candidates, as_targets
 from labelfix.issues.judgement import Judgement
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 from labelfix.methods.model import Model
 
 STORED_SHARPNESS = 2.0
@@ -17,13 +17,13 @@ STORED_SHARPNESS = 2.0
 CALIBRATED_ROWS = 20_000
 
 
-def to_model(study: Study, judgement: Judgement) -> Model:
+def to_model(prepared: PreparedDataset, judgement: Judgement) -> Model:
     """Return the ridge classifier of the posterior, scaled so that its softmax matches it."""
-    assert study.features
-    probe, labels = study.probe, study.labels
+    assert prepared.features
+    probe, labels = prepared.probe, prepared.labels
     every = Candidates(len(labels.classes), judgement.candidates.T, labels.given)
     targets = as_targets(every, judgement.posterior.T, labels.trainable)
-    rows = sample(labels.trainable, CALIBRATED_ROWS, study.seed)
+    rows = sample(labels.trainable, CALIBRATED_ROWS, prepared.seed)
     scores = np.concatenate([ridge for ridge, _ in probe.scores_at(targets, judgement.candidates)])
     scores, posterior = scores[rows], judgement.posterior[rows]
     crowd = np.zeros(scores.shape[1], np.float32)
@@ -34,17 +34,17 @@ def to_model(study: Study, judgement: Judgement) -> Model:
 
     scale = minimize_scalar(loss, bounds=(0.1, 30), method="bounded", options={"xatol": 0.1}).x
     landmarks, weights = probe.landmarks, (scale * probe.weights(targets)).astype(np.float32)
-    if (axes := study.space.axes) is not None:
+    if (axes := prepared.space.axes) is not None:
         constant, straight, curved = np.split(weights, [1, 1 + axes.shape[1]])
         landmarks, weights = landmarks @ axes.T, np.vstack([constant, axes @ straight, curved])
     tensors = {
-        "centre": study.space.centre,
+        "centre": prepared.space.centre,
         "landmarks": landmarks,
         "typical": probe.typical,
         "weights": weights,
     }
-    config = {"dimensions": len(study.space.centre), "sharpness": probe.sharpness}
-    return Model("probe", labels.classes, study.features.extractor, config, tensors)
+    config = {"dimensions": len(prepared.space.centre), "sharpness": probe.sharpness}
+    return Model("probe", labels.classes, prepared.features.extractor, config, tensors)
 
 
 def probabilities(model: Model, vectors: np.ndarray) -> np.ndarray:

@@ -10,9 +10,9 @@ from labelfix.features.image_text.model import ImageTextModel
 from labelfix.issues.given_arrays import checked_probabilities
 from labelfix.issues.judgement import Judgement
 from labelfix.issues.looks import Looks, examine, second_model
-from labelfix.issues.prepared import Study, require_classes
+from labelfix.issues.prepared import PreparedDataset, require_classes
 from labelfix.methods.probe import to_model
-from labelfix.pipeline.finishing import study
+from labelfix.pipeline.finishing import prepare
 from labelfix.pipeline.inputs import load_features
 from labelfix.runs.feature_files import read_array
 from labelfix.runs.models import write_model
@@ -27,7 +27,7 @@ Saved = TypeVar("Saved", bound=CleanSettings | MethodSettings)
 
 @dataclass(frozen=True)
 class Probed(Generic[S]):
-    study: Study
+    prepared: PreparedDataset
     judgement: Judgement
     settings: S
     """With the models that were used, so that they replay the run."""
@@ -35,8 +35,8 @@ class Probed(Generic[S]):
 
     def write_model(self, folder: Path) -> None:
         """Probabilities alone leave nothing that could label a new image."""
-        if self.study.features:
-            write_model(folder, to_model(self.study, self.judgement))
+        if self.prepared.features:
+            write_model(folder, to_model(self.prepared, self.judgement))
 
 
 def probe(dataset: Dataset, settings: S, insist: bool = False) -> Probed[S]:
@@ -50,16 +50,16 @@ def probe(dataset: Dataset, settings: S, insist: bool = False) -> Probed[S]:
     second = second_model(settings, bool(settings.features or settings.probabilities))
     first, has_features = settings.first(), settings.features or settings.embeds
     features = load_features(dataset, first, settings.features) if has_features else None
-    studied = study(dataset, features, settings)
-    words = class_words(studied.labels.classes, stated)
+    prepared = prepare(dataset, features, settings)
+    words = class_words(prepared.labels.classes, stated)
     judgement = examine(
-        studied, Looks(scores, second, settings.effort == "thorough", words, insist)
+        prepared, Looks(scores, second, settings.effort == "thorough", words, insist)
     )
 
     used = replace(
         settings, backbone=first.backbone if has_features else None, image_size=first.image_size
     )
-    return Probed(studied, judgement, with_second_look(used, second, judgement), words)
+    return Probed(prepared, judgement, with_second_look(used, second, judgement), words)
 
 
 def stated_words(dataset: Dataset, file: Location | None) -> dict[str, str]:

@@ -13,7 +13,7 @@ from labelfix.evidence.labels import Labels
 from labelfix.features.neighbours import Neighbours, nearest
 from labelfix.features.vectors import Features
 from labelfix.issues.looks import Looks, examine
-from labelfix.issues.prepared import Study, require_classes
+from labelfix.issues.prepared import PreparedDataset, require_classes
 from labelfix.methods.dld import precorrection
 from labelfix.methods.dld.precorrection import PARTITIONS, Targets, Votes
 from labelfix.methods.top_classes import TopClasses
@@ -96,46 +96,48 @@ def load_views(dataset: Dataset, settings: PrecorrectSettings) -> FeatureViews:
     return FeatureViews(plain, weak.vectors, strong.vectors, unreadable, source)
 
 
-def gather_votes(studied: Study, views: FeatureViews, settings: PrecorrectSettings) -> Votes:
-    labels, k, metric = studied.labels, settings.neighbours, settings.metric
+def gather_votes(
+    prepared: PreparedDataset, views: FeatureViews, settings: PrecorrectSettings
+) -> Votes:
+    labels, k, metric = prepared.labels, settings.neighbours, settings.metric
     assert k and metric
 
     def search(vectors: np.ndarray) -> Neighbours:
-        known = studied.space.neighbours
+        known = prepared.space.neighbours
         if vectors is views.plain.vectors and metric == "cosine" and k <= known.rows.shape[1]:
             return Neighbours(known.rows[:, :k], known.distances[:, :k])
         among, families = labels.trainable, labels.families
-        centred = vectors - studied.space.centre
+        centred = vectors - prepared.space.centre
         return nearest(
-            centred, k, among=among, families=families, metric=metric, device=studied.device
+            centred, k, among=among, families=families, metric=metric, device=prepared.device
         )
 
-    # The strong view goes first, before the study holds a float32 copy of the features.
+    # The strong view goes first, before the dataset holds a float32 copy of the features.
     strong = search(views.strong)
     return Votes(search(views.weak), strong, labels)
 
 
 def make_targets(
-    studied: Study, looks: Looks, votes: Votes, settings: PrecorrectSettings
+    prepared: PreparedDataset, looks: Looks, votes: Votes, settings: PrecorrectSettings
 ) -> Targets:
     if settings.targets == "vote":
         return precorrection.precorrect(votes, None, settings.seed)
-    judgement = examine(studied, looks)
+    judgement = examine(prepared, looks)
     posterior = TopClasses.of(judgement.posterior, judgement.candidates)
-    as_given = TopClasses.one_hot(studied.labels.given, posterior.classes.shape[1])
+    as_given = TopClasses.one_hot(prepared.labels.given, posterior.classes.shape[1])
     posterior = posterior.with_rows(judgement.verdicts == "unchecked", as_given)
     return precorrection.precorrect(votes, posterior, settings.seed)
 
 
-def stored_targets(studied: Study, settings: PrecorrectSettings) -> Targets | None:
+def stored_targets(prepared: PreparedDataset, settings: PrecorrectSettings) -> Targets | None:
     """Return the targets of a run given as DATA, unless something that shaped them has changed."""
     run = input_run(settings)
     if not (run and TARGETS in run.summary.get("files", [])):
         return None
     targets, then = read_targets(run.folder)
-    now = origin(studied.labels, settings)
+    now = origin(prepared.labels, settings)
     changed = [name for name in now if then.get(name) != now[name]]
-    if run.dataset.groups != studied.dataset.groups:
+    if run.dataset.groups != prepared.dataset.groups:
         changed.append("groups")
     if changed:
         what = ", ".join(flag(name) if name in CHOICES else f"the {name}" for name in changed)

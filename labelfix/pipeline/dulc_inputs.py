@@ -11,13 +11,13 @@ from torch import nn
 
 from labelfix.data.images import UnreadableImage, open_image
 from labelfix.issues.looks import Looks
-from labelfix.issues.prepared import Study, require_classes
+from labelfix.issues.prepared import PreparedDataset, require_classes
 from labelfix.methods.dulc import defaults
 from labelfix.methods.dulc.model import to_model
 from labelfix.methods.dulc.networks import Architecture
 from labelfix.methods.dulc.sources import Source, Vectors, outputs
 from labelfix.methods.model import Model
-from labelfix.pipeline.finishing import study
+from labelfix.pipeline.finishing import prepare
 from labelfix.pipeline.inputs import load_dataset, load_features
 from labelfix.pipeline.method_judging import choose_looks
 from labelfix.pipeline.test_set import TestSet, load_test
@@ -36,7 +36,7 @@ FEATURES_IMAGE_SIZE = 224
 class Inputs:
     settings: DulcSettings
     """With the architecture's choices filled in."""
-    study: Study
+    prepared: PreparedDataset
     """Its features, if any, are frozen ones: the head's input, or the first look's."""
     looks: Looks
     architecture: Architecture
@@ -50,11 +50,11 @@ class Inputs:
         return lambda network: test.figures(outputs(network, source))
 
     def model(self, network: nn.Module) -> Model:
-        classes, features = self.study.labels.classes, self.study.features
+        classes, features = self.prepared.labels.classes, self.prepared.features
         if not features or self.architecture.input == "pixels":
             return to_model(network, self.architecture, classes)
         return to_model(
-            network, self.architecture, classes, features.extractor, self.study.space.centre
+            network, self.architecture, classes, features.extractor, self.prepared.space.centre
         )
 
 
@@ -69,7 +69,7 @@ def _features(settings: DulcSettings, device: torch.device) -> Inputs:
     architecture = defaults.head_architecture(settings, features.vectors.shape[1])
     size = settings.image_size or FEATURES_IMAGE_SIZE
     settings = replace(settings, width=architecture.width, image_size=size)
-    found = study(dataset, features, settings)
+    found = prepare(dataset, features, settings)
     source = Vectors(features.vectors, found.space.centre, device, settings.feature_dropout)
     test, tested = load_test(settings, found), None
     if test and test.vectors is not None:
@@ -96,7 +96,7 @@ def _pixels(settings: DulcSettings, device: torch.device) -> Inputs:
     source = Pixels(dataset.files, views, device)
     # The small pictures that find copies are cached by the size that the images were read at.
     read_at = replace(settings, image_size=frozen.image_size) if frozen else settings
-    found = study(dataset, features, read_at, source.unreadable)
+    found = prepare(dataset, features, read_at, source.unreadable)
     test, tested = load_test(settings, replace(found, features=None)), None
     if test:
         pixels = Pixels(test.dataset.files, views, device)

@@ -1,4 +1,4 @@
-"""The two ends of every method's road: study the dataset, and finish the run."""
+"""The two ends of every method's road: prepared the dataset, and finish the run."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from labelfix.data.class_names import class_words
 from labelfix.data.dataset import Dataset
 from labelfix.features.vectors import Features
 from labelfix.issues.judgement import Judgement
-from labelfix.issues.prepared import Study, prepare_study
+from labelfix.issues.prepared import PreparedDataset, prepare_dataset
 from labelfix.issues.summary import copy_columns
 from labelfix.pipeline.frames import keep_frame
 from labelfix.pipeline.inputs import decision_files, load_decisions
@@ -23,21 +23,21 @@ from labelfix.settings.fields import as_saved
 from labelfix.settings.looks import LookSettings
 
 
-def study(
+def prepare(
     dataset: Dataset,
     features: Features | None,
     settings: RunSettings,
     unreadable: Mapping[int, str] | None = None,
-) -> Study:
-    """As prepare_study, with the decisions that the settings name."""
+) -> PreparedDataset:
+    """As prepare_dataset, with the decisions that the settings name."""
     decisions = load_decisions(dataset, settings)
     backbone = settings.first() if isinstance(settings, LookSettings) else settings
-    return prepare_study(dataset, features, decisions, backbone, settings.seed, unreadable)
+    return prepare_dataset(dataset, features, decisions, backbone, settings.seed, unreadable)
 
 
 def finish(
     stage: Stage,
-    study: Study,
+    prepared: PreparedDataset,
     judgement: Judgement,
     settings: RunSettings,
     columns: Mapping[str, Sequence[str]] | None = None,
@@ -45,12 +45,12 @@ def finish(
     words: Mapping[str, str] | None = None,
 ) -> Run:
     """Write the run and put it in place. `columns` and `summary` are the method's additions."""
-    words = words or class_words(study.labels.classes, {})
-    columns = {**(columns or {}), **copy_columns(study)}
-    settings, kept = keep_frame(stage, settings, study.dataset)
-    whole = {**run_summary(stage.command, study, judgement, words), **kept, **(summary or {})}
+    words = words or class_words(prepared.labels.classes, {})
+    columns = {**(columns or {}), **copy_columns(prepared)}
+    settings, kept = keep_frame(stage, settings, prepared.dataset)
+    whole = {**run_summary(stage.command, prepared, judgement, words), **kept, **(summary or {})}
     saved = as_saved(replace(settings, decisions=tuple(decision_files(settings))))
-    write_page(write_run(stage, study, judgement, saved, columns, whole), stage.folder / REPORT)
+    write_page(write_run(stage, prepared, judgement, saved, columns, whole), stage.folder / REPORT)
     stage.commit()
     if log_of(stage.target):  # an audit of the same labels still holds
         Review(stage.target).publish(page=True)

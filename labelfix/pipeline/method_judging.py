@@ -4,7 +4,7 @@ from labelfix.data.dataset import Dataset
 from labelfix.evidence.source import Source
 from labelfix.issues.judgement import Judgement, judge
 from labelfix.issues.looks import Looks, examine, second_model
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 from labelfix.pipeline.default_method import stated_words
 from labelfix.settings.looks import LookSettings
 from labelfix.settings.method import MethodSettings
@@ -28,5 +28,5 @@ def choose_looks(dataset: Dataset, settings: MethodSettings, needed: bool = True
     return Looks(second=second, thorough=settings.effort == "thorough", words=words)
 
 
-def judge_method(study: Study, looks: Looks, source: Source, alone: bool) -> Judgement:
-    return judge(study, [source]) if alone else examine(study, looks, source)
+def judge_method(prepared: PreparedDataset, looks: Looks, source: Source, alone: bool) -> Judgement:
+    return judge(prepared, [source]) if alone else examine(prepared, looks, source)

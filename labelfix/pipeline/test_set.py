@@ -13,7 +13,7 @@ from labelfix.features.extraction import thumbnails
 from labelfix.features.neighbours import nearest
 from labelfix.issues.duplicates import find_copies
 from labelfix.issues.held_out import with_interval
-from labelfix.issues.prepared import PROPOSED, Study
+from labelfix.issues.prepared import PROPOSED, PreparedDataset
 from labelfix.pipeline.inputs import load_dataset, load_features
 from labelfix.progress import note
 from labelfix.settings.common import BackboneSettings
@@ -32,7 +32,7 @@ class TestSet:
     leaked: np.ndarray
     """(rows,) which rows have a copy among the training rows."""
     vectors: np.ndarray | None = None
-    """(rows, dimensions), where the study has features."""
+    """(rows, dimensions), where the dataset has features."""
 
     def without(self, unreadable: Mapping[int, str]) -> "TestSet":
         """Leave unreadable rows out of the figures, and say so."""
@@ -61,8 +61,8 @@ class TestSet:
         return found
 
 
-def load_test(settings: TrainingSettings, study: Study) -> TestSet | None:
-    """Read --test, with features like the study's where it has any."""
+def load_test(settings: TrainingSettings, prepared: PreparedDataset) -> TestSet | None:
+    """Read --test, with features like the dataset's where it has any."""
     if not settings.test:
         return None
     tables = ["root", "path_column", "label_column", "group_column", "group_regex"]
@@ -70,7 +70,7 @@ def load_test(settings: TrainingSettings, study: Study) -> TestSet | None:
     dataset = load_dataset(
         replace(settings, data=settings.test, features=settings.test_features, **plain)
     )
-    index = {name: number for number, name in enumerate(study.labels.classes)}
+    index = {name: number for number, name in enumerate(prepared.labels.classes)}
     if unseen := [name for name in dataset.classes if name not in index]:
         names = ", ".join(unseen[:5]) + (", ..." if len(unseen) > 5 else "")
         if len(unseen) == len(dataset.classes):
@@ -82,16 +82,16 @@ def load_test(settings: TrainingSettings, study: Study) -> TestSet | None:
         note("--test has training rows too. Only its validation and test rows count.")
         counted &= held_out
     side = settings.image_size or BackboneSettings.image_size
-    if not study.features:
-        return TestSet(dataset, true, counted, _leaked(study, dataset, true, None, side))
-    extractor = study.features.extractor
+    if not prepared.features:
+        return TestSet(dataset, true, counted, _leaked(prepared, dataset, true, None, side))
+    extractor = prepared.features.extractor
     if not (settings.test_features or extractor):
         raise InputError(
             "--features does not say how it was made, so --test needs --test-features."
         )
     alike = replace(settings, **asdict(extractor)) if extractor else settings
     features = load_features(dataset, alike, settings.test_features)
-    theirs, ours = features.vectors.shape[1], study.features.vectors.shape[1]
+    theirs, ours = features.vectors.shape[1], prepared.features.vectors.shape[1]
     if theirs != ours:
         raise InputError(
             f"The test features have {theirs} dimensions and the training features {ours}. "
@@ -102,15 +102,19 @@ def load_test(settings: TrainingSettings, study: Study) -> TestSet | None:
             f"The test features are from {features.extractor.backbone} and the training features "
             f"from {extractor.backbone}. Extract both with the same backbone."
         )
-    leaked = _leaked(study, dataset, true, features.vectors, side)
+    leaked = _leaked(prepared, dataset, true, features.vectors, side)
     return TestSet(dataset, true, counted, leaked, features.vectors).without(features.unreadable)
 
 
 def _leaked(
-    study: Study, test: Dataset, true: np.ndarray, vectors: np.ndarray | None, side: int
+    prepared: PreparedDataset,
+    test: Dataset,
+    true: np.ndarray,
+    vectors: np.ndarray | None,
+    side: int,
 ) -> np.ndarray:
     """Mark the test rows that have a copy, of any kind, among the rows that are learnt from."""
-    ours, labels = study.dataset, study.labels
+    ours, labels = prepared.dataset, prepared.labels
     joined = {
         name: getattr(ours, name) + getattr(test, name) for name in ("paths", "files", "hashes")
     }
@@ -118,14 +122,14 @@ def _leaked(
     is_test, proposed = np.arange(len(both)) >= len(ours), np.empty((0, 2), int)
     small = thumbnails(both, side)[0]
     if vectors is not None and small is not None:
-        space = study.space
+        space = prepared.space
         queries, among = vectors - space.centre, labels.trainable
         near = nearest(
-            space.directions, PROPOSED, among=among, queries=queries, device=study.device
+            space.directions, PROPOSED, among=among, queries=queries, device=prepared.device
         )
         proposed = np.c_[np.repeat(np.flatnonzero(is_test), PROPOSED), near.rows.ravel()]
     groups = find_copies(
-        both, small, proposed, np.r_[labels.given, true], study.device, is_test
+        both, small, proposed, np.r_[labels.given, true], prepared.device, is_test
     ).altered
     leaked = np.isin(groups[is_test], groups[~is_test][labels.trainable]) & np.array(
         list(map(bool, test.hashes))

@@ -12,7 +12,7 @@ import torch
 
 from labelfix.errors import InputError
 from labelfix.features.devices import pick_device
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 from labelfix.progress import is_follower, note
 from labelfix.runs.run import EPOCHS
 from labelfix.runs.staging import Stage, staged
@@ -46,7 +46,7 @@ class Session:
         self,
         task: Task,
         plan: Plan,
-        study: Study,
+        prepared: PreparedDataset,
         evaluate: loop.Evaluate | None = None,
         *,
         inputs: Mapping[str, np.ndarray] | None = None,
@@ -54,7 +54,7 @@ class Session:
     ) -> loop.Trained:
         """Run the loop with checkpoints, the log and --resume.
 
-        `inputs` names arrays beyond the study's that shape the training, such as
+        `inputs` names arrays beyond the dataset's that shape the training, such as
         {"the strong features": ...}, so that --resume can tell if they changed. `part` names a
         side training, such as "fold 1", which has its own checkpoint and stays out of the log.
         """
@@ -62,7 +62,7 @@ class Session:
         storage = Storage(
             self.stage.folder / f"{name}.safetensors",
             None if part else self.stage.folder / EPOCHS,
-            self._identity(plan, study, inputs or {}),
+            self._identity(plan, prepared, inputs or {}),
             self.settings.resume,
         )
         self.checkpoints.append(storage.checkpoint.name)
@@ -77,7 +77,7 @@ class Session:
             raise SystemExit(0)
 
     def _identity(
-        self, plan: Plan, study: Study, inputs: Mapping[str, np.ndarray]
+        self, plan: Plan, prepared: PreparedDataset, inputs: Mapping[str, np.ndarray]
     ) -> dict[str, Any]:
         """Paths are left out, and what they hold is hashed, so that a dataset may move."""
         paths = {field.name for field in fields(self.settings) if shape(field.type)[0] is Path}
@@ -85,14 +85,14 @@ class Session:
         settings = {k: v for k, v in settings.items() if (k, v) not in ADDED_LATER.items()}
         identity = {flag(k): v for k, v in settings.items() if k not in paths | FREE_ON_RESUME}
         arrays = {
-            "the classes": np.array(study.labels.classes),
-            "the labels": np.where(study.labels.trainable, study.labels.given, -1),
+            "the classes": np.array(prepared.labels.classes),
+            "the labels": np.where(prepared.labels.trainable, prepared.labels.given, -1),
             **inputs,
         }
-        if study.features:
-            arrays["the features"] = study.features.vectors
+        if prepared.features:
+            arrays["the features"] = prepared.features.vectors
         else:
-            arrays["the images"] = np.array(study.dataset.hashes)
+            arrays["the images"] = np.array(prepared.dataset.hashes)
         for name, array in arrays.items():
             identity[name] = hashlib.sha256(
                 np.ascontiguousarray(array).view(np.uint8).data

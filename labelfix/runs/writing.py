@@ -13,7 +13,7 @@ from labelfix.data.cells import write_columns
 from labelfix.data.travelling import FROM_RUN, ways_from
 from labelfix.issues.class_structure import advise_on_classes
 from labelfix.issues.judgement import Judgement
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 from labelfix.issues.summary import flag_cells, summarise
 from labelfix.runs import run as layout
 from labelfix.runs.run import Run
@@ -24,7 +24,7 @@ MOST_SIMILAR = 8
 
 def write_run(
     stage: Stage,
-    study: Study,
+    prepared: PreparedDataset,
     judgement: Judgement,
     settings: Mapping[str, Any],
     columns: Mapping[str, Sequence[str]],
@@ -32,15 +32,15 @@ def write_run(
 ) -> Run:
     """Write all but the model and the page. `columns` are the method's additions."""
     folder = stage.folder
-    write_columns(folder / layout.LABELS, {**_rows(study, judgement), **columns})
+    write_columns(folder / layout.LABELS, {**_rows(prepared, judgement), **columns})
     text = yaml.safe_dump(dict(settings), sort_keys=False)
     (folder / layout.SETTINGS).write_text(text, encoding="utf-8")
     posterior = judgement.posterior.astype(np.float32)
     np.savez(folder / layout.PROBABILITIES, classes=judgement.candidates, probabilities=posterior)
-    if study.features:
-        np.save(folder / layout.SIMILAR, study.space.neighbours.rows[:, :MOST_SIMILAR])
-        np.save(folder / layout.EMBEDDING, np.rint(127 * study.space.embedding).astype(np.int8))
-        advice = advise_on_classes(study, judgement.verdicts == "keep")
+    if prepared.features:
+        np.save(folder / layout.SIMILAR, prepared.space.neighbours.rows[:, :MOST_SIMILAR])
+        np.save(folder / layout.EMBEDDING, np.rint(127 * prepared.space.embedding).astype(np.int8))
+        advice = advise_on_classes(prepared, judgement.verdicts == "keep")
         summary = {**summary, "class_advice": advice}
     files = {file.name for file in folder.glob("[!.]*")} | {layout.SUMMARY, layout.REPORT}
     files -= {file.name for file in stage.checkpoints()}
@@ -55,9 +55,9 @@ def _figures(values: np.ndarray, form: str) -> list[str]:
     return ["" if value != value else format(value, form) for value in values.tolist()]
 
 
-def _rows(study: Study, judgement: Judgement) -> dict[str, list[str]]:
-    dataset, decisions = study.dataset, study.decisions
-    names = [*study.labels.classes, ""]
+def _rows(prepared: PreparedDataset, judgement: Judgement) -> dict[str, list[str]]:
+    dataset, decisions = prepared.dataset, prepared.decisions
+    names = [*prepared.labels.classes, ""]
     suggested = [names[index] for index in judgement.suggested.tolist()]
     verdicts = judgement.verdicts.tolist()
     decided = dict.fromkeys(decisions.labels, "label") | dict.fromkeys(decisions.dropped, "drop")
@@ -78,7 +78,7 @@ def _rows(study: Study, judgement: Judgement) -> dict[str, list[str]]:
         "sha256": dataset.hashes,
         "duplicate_of": [
             "" if first == row else dataset.paths[first]
-            for row, first in enumerate(study.copies.tolist())
+            for row, first in enumerate(prepared.copies.tolist())
         ],
         "confidence": _figures(judgement.confidence, ".5f"),
         "decision": [decided.get(row, "") for row in range(len(dataset))],
@@ -92,13 +92,13 @@ def _rows(study: Study, judgement: Judgement) -> dict[str, list[str]]:
 
 
 def run_summary(
-    command: str, study: Study, judgement: Judgement, words: Mapping[str, str]
+    command: str, prepared: PreparedDataset, judgement: Judgement, words: Mapping[str, str]
 ) -> dict[str, Any]:
     return {
         "format": layout.FORMAT,
         "version": __version__,
         "command": command,
-        "data": str(study.dataset.source),
-        "root": str(study.dataset.root),
-        **summarise(study, judgement, words),
+        "data": str(prepared.dataset.source),
+        "root": str(prepared.dataset.root),
+        **summarise(prepared, judgement, words),
     }

@@ -96,8 +96,8 @@ def test_evidence_is_not_a_memory_of_the_given_labels(tmp_path):
     options += ["--test", table, "--test-features", features]
     with mock.patch("labelfix.commands.train_dld.judge_method", wraps=judge_method) as judged:
         assert train(table, features, tmp_path / "run", *options).json["test_accuracy"] > 0.95
-    study, _, source, _ = judged.call_args.args
-    assert np.mean(source.logits(slice(None)).argmax(axis=1) == study.labels.given) < 0.5
+    prepared, _, source, _ = judged.call_args.args
+    assert np.mean(source.logits(slice(None)).argmax(axis=1) == prepared.labels.given) < 0.5
 
 
 def test_a_precorrect_run_brings_its_targets_and_features(tmp_path):

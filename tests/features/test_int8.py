@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 from sklearn.datasets import load_sample_image
 
 import labelfix
-from labelfix.features.int8.token_merging import Shortcut, _merge
+from labelfix.features.int8.token_merging import TokenMergingViT, _merge
 
 pytest.importorskip("openvino")
 
@@ -33,11 +33,11 @@ def write_crop(folder, name):
     Image.fromarray(load_sample_image(name)[50:350, 200:500]).save(folder / "photos" / name)
 
 
-def test_the_shortcut_is_exact_where_nothing_is_merged():
+def test_token_merging_is_exact_where_nothing_is_merged():
     torch.manual_seed(0)
     vit = timm.create_model("test_vit", num_classes=0, img_size=64).eval()
     images = torch.randn(2, 3, 64, 64)
-    torch.testing.assert_close(Shortcut(vit)(images), vit(images))
+    torch.testing.assert_close(TokenMergingViT(vit)(images), vit(images))
 
 
 def test_merging_leaves_fewer_patches_with_the_same_sum():

@@ -11,13 +11,13 @@ from labelfix.evidence.probe import Probe
 from labelfix.evidence.space import FeatureSpace
 from labelfix.inference.belief import Belief
 from labelfix.inference.candidates import Candidates
-from labelfix.inference.identifiability import Standing
+from labelfix.inference.identifiability import Identifiability
 from labelfix.inference.rounds import infer
 from labelfix.inference.verdicts import decide
 from tests.making import as_labels, blobs
 
 
-def lured(features, true, share, blur=1.0):
+def confused(features, true, share, blur=1.0):
     """Give the hardest rows the label of the class that they are next nearest."""
     rows, classes = np.arange(len(true)), true.max() + 1
     distances = cdist(features, [features[true == c].mean(axis=0) for c in range(classes)])
@@ -48,13 +48,13 @@ def hard_rows_are_never_vouched_for():
 
 def errors_on_the_hardest_rows_are_found():
     features, true, _ = blobs(rows=1000, classes=5, spread=2)
-    found = find_issues(lured(features, true, 0.3), features=features)
+    found = find_issues(confused(features, true, 0.3), features=features)
     return np.mean(found.suggested_label != true) < 0.16
 
 
 def heavy_noise_is_unlearnt():
     features, true, _ = blobs(rows=1000, classes=5, spread=1)
-    found = find_issues(lured(features, true, 0.45, blur=0.7), features=features)
+    found = find_issues(confused(features, true, 0.45, blur=0.7), features=features)
     return np.mean(found.suggested_label != true) < 0.05
 
 
@@ -68,7 +68,7 @@ def features_that_say_little_flag_little():
     return flagged(find_issues(true, features=features)).mean() < 0.03
 
 
-def blurred_classes_are_not_taken_for_lured_labels():
+def blurred_classes_are_not_taken_for_confused_labels():
     features, true, _ = blobs(rows=600, classes=5, spread=10)
     return flagged(find_issues(true, features=features)).mean() < 0.03
 
@@ -82,9 +82,9 @@ def learnt_sizes(features, labels):
     return sizes / sizes.mean()
 
 
-def classes_that_lure_labels_do_not_grow_and_large_ones_do_not_shrink():
+def classes_that_attract_labels_do_not_grow_and_large_ones_do_not_shrink():
     features, true, _ = blobs(rows=1200, classes=5, spread=1.8)
-    labels = lured(features, true, 0.5)
+    labels = confused(features, true, 0.5)
     evened = learnt_sizes(features, np.where(labels < 2, labels, true))
     kept = (true < 2) | (np.arange(1200) < 200)
     return np.ptp(evened) < 0.05 and np.ptp(learnt_sizes(features[kept], true[kept])) > 1.5
@@ -101,24 +101,39 @@ def small_noisy_classes_are_still_corrected():
     return np.mean(find_issues(labels, features=features).label != true) < 0.05
 
 
-def changed(doubt, dissent, lured):
+def changed(uncertainty, dissent, confused):
     """Whether a row is relabelled that is 90% surely of class 1, and has label 0."""
     labels, both = as_labels(np.arange(8) % 2), np.arange(2)[:, None]
-    rows, standing = Candidates(2, both, labels.given), Standing(np.ones(2), np.array([1, 0]))
+    rows, identifiability = (
+        Candidates(2, both, labels.given),
+        Identifiability(np.ones(2), np.array([1, 0])),
+    )
     posterior = rows.own.astype(float)
     posterior[:, 0] = 0.1, 0.9
-    prior = np.where(posterior > 0.5, 1 - doubt, doubt)
-    facts = (np.ones(8), np.full((2, 8), dissent), labels.given, {}, doubt, lured, standing)
+    prior = np.where(posterior > 0.5, 1 - uncertainty, uncertainty)
+    facts = (
+        np.ones(8),
+        np.full((2, 8), dissent),
+        labels.given,
+        {},
+        uncertainty,
+        confused,
+        identifiability,
+    )
     belief = Belief(rows, prior, posterior, *facts)
     return decide(labels, belief, np.zeros(8), labels.decided).verdicts[0] == "relabel"
 
 
-def lured_labels_are_not_changed_to_a_doubtful_class():
-    return changed(0.01, 0, lured=1) and changed(0.1, 0, lured=0) and not changed(0.1, 0, lured=1)
+def confused_labels_are_not_changed_to_a_doubtful_class():
+    return (
+        changed(0.01, 0, confused=1)
+        and changed(0.1, 0, confused=0)
+        and not changed(0.1, 0, confused=1)
+    )
 
 
-def lured_labels_are_not_changed_against_the_names():
-    return changed(0.01, 0.5, lured=0) and not changed(0.01, 0.5, lured=1)
+def confused_labels_are_not_changed_against_the_names():
+    return changed(0.01, 0.5, confused=0) and not changed(0.01, 0.5, confused=1)
 
 
 def a_few_odd_rows_keep_their_suggestions():
@@ -130,7 +145,7 @@ def a_few_odd_rows_keep_their_suggestions():
 
 def the_interval_covers_errors_that_the_features_share():
     features, true, _ = blobs(rows=1500, spread=2.5)
-    labels = lured(features, true, 0.05, blur=0.01)
+    labels = confused(features, true, 0.05, blur=0.01)
     _, high = find_issues(labels, features=features).summary["estimated_error_interval"]
     return high > np.mean(labels != true)
 
@@ -138,19 +153,19 @@ def the_interval_covers_errors_that_the_features_share():
 @pytest.mark.parametrize(
     ("case", "without"),
     [
-        (a_lone_error_among_overlapping_classes_is_flagged, {"LEAST_SLIP": 0}),
+        (a_lone_error_among_overlapping_classes_is_flagged, {"LEAST_FLIP": 0}),
         (hard_rows_are_never_vouched_for, {"GUESS": 0}),
-        (errors_on_the_hardest_rows_are_found, {"LURE_THRESHOLD": 500}),
+        (errors_on_the_hardest_rows_are_found, {"CONFUSION_THRESHOLD": 500}),
         (heavy_noise_is_unlearnt, {"ROUNDS": 1}),
         (heavy_noise_is_unlearnt, {"BIAS_DECAY": 0}),
         (features_that_say_nothing_flag_nothing, {"LUCK": -9}),
         (features_that_say_little_flag_little, {"NOISE_PENALTY": 0}),
-        (blurred_classes_are_not_taken_for_lured_labels, {"BLUR": 1e9}),
-        (classes_that_lure_labels_do_not_grow_and_large_ones_do_not_shrink, {"SIZE_NOISE": 0}),
-        (a_class_that_the_features_miss_is_not_emptied, {"STANDING_LEAD": 0}),
-        (small_noisy_classes_are_still_corrected, {"STANDING_ROWS": 1}),
-        (lured_labels_are_not_changed_to_a_doubtful_class, {"SHARED_RISK": 0}),
-        (lured_labels_are_not_changed_against_the_names, {"DISSENT_RISK": 0}),
+        (blurred_classes_are_not_taken_for_confused_labels, {"BLUR": 1e9}),
+        (classes_that_attract_labels_do_not_grow_and_large_ones_do_not_shrink, {"SIZE_NOISE": 0}),
+        (a_class_that_the_features_miss_is_not_emptied, {"IDENTIFIABLE_LEAD": 0}),
+        (small_noisy_classes_are_still_corrected, {"IDENTIFIABLE_ROWS": 1}),
+        (confused_labels_are_not_changed_to_a_doubtful_class, {"SHARED_RISK": 0}),
+        (confused_labels_are_not_changed_against_the_names, {"DISSENT_RISK": 0}),
         (a_few_odd_rows_keep_their_suggestions, {"LEAST_STRANGERS": 1}),
         (the_interval_covers_errors_that_the_features_share, {"UNSEEN_ABOVE": 0}),
     ],

@@ -13,7 +13,7 @@ from labelfix.features.neighbours import unit
 from labelfix.features.vectors import Features
 from labelfix.issues.decisions import Decisions
 from labelfix.issues.looks import Looks, examine
-from labelfix.issues.prepared import Study
+from labelfix.issues.prepared import PreparedDataset
 from labelfix.issues.quality import find_junk
 from tests.making import as_labels, blobs
 
@@ -47,8 +47,8 @@ def judge(features, given, model=None, thorough=True):
     texts = list(map(str, given))
     dataset = Dataset(Path("rows"), Path(), rows, rows, texts, none, hashes, none, labels.classes)
     facts = (Decisions(), {}, *[labels.families] * 3, find_junk(None, labels.given), "cpu", 0)
-    study = Study(dataset, Features(features), labels, *facts)
-    return examine(study, Looks(second=model, thorough=thorough))
+    prepared = PreparedDataset(dataset, Features(features), labels, *facts)
+    return examine(prepared, Looks(second=model, thorough=thorough))
 
 
 def left(judgement, true):

@@ -18,7 +18,7 @@ from labelfix.features.backbone import Embedder, create_network
 from labelfix.features.image_text import PREFIX
 from labelfix.features.int8.processor import describe
 from labelfix.features.int8.quantising import quantise
-from labelfix.features.int8.token_merging import Shortcut
+from labelfix.features.int8.token_merging import TokenMergingViT
 from labelfix.features.vectors import Extractor
 
 CALIBRATION_IMAGES = 16
@@ -29,7 +29,9 @@ def build(extractor: Extractor) -> dict[str, bytes]:
     """Return OpenVINO's two files, by their suffix."""
     side = extractor.image_size
     backbone = create_network(extractor)
-    network = Embedder(backbone if extractor.backbone.startswith(PREFIX) else Shortcut(backbone))
+    network = Embedder(
+        backbone if extractor.backbone.startswith(PREFIX) else TokenMergingViT(backbone)
+    )
     shape = (1, side, side, 3)
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():

@@ -9,7 +9,7 @@ import openvino as ov
 from labelfix.cache import Store
 from labelfix.features.devices import cores
 from labelfix.features.int8.processor import describe
-from labelfix.features.prefetch import ahead
+from labelfix.features.prefetch import prefetch
 from labelfix.features.vectors import Extractor
 from labelfix.progress import note
 
@@ -40,4 +40,4 @@ class Int8Runtime:
                 mine.request = self.model.create_infer_request()
             return np.concatenate([mine.request.infer(image[None])[0] for image in pixels])
 
-        return ahead(work, batches, cores())
+        return prefetch(work, batches, cores())

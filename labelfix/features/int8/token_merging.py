@@ -12,7 +12,7 @@ FEWEST_MERGED = 200
 """With fewer patches than this, each is worth keeping."""
 
 
-class Shortcut(nn.Module):
+class TokenMergingViT(nn.Module):
     """Halfway up, some patches merge into their likes. The last block serves one token.
 
     Merging any earlier moves the features several times as far for little more speed.
