@@ -58,7 +58,7 @@ BLUR = 0.45
 TILT = 0.58
 """τ. At one, a hard row's label would say nothing at all. Higher finds more and risks more."""
 BIAS_DECAY = 6.0
-"""How fast the class biases, which copy the confused labels' favourites, go as uncertainty is cut."""
+"""How fast the class biases, which copy the confusions' favourites, go as uncertainty is cut."""
 SIZE_NOISE = 5.0
 """How far confusions spread the classes' log sizes, for each unit of uncertainty."""
 
@@ -85,7 +85,7 @@ STRANGER_SLOPE = 1.5
 SURE = 0.85
 """The probability of another class that changes a label."""
 SHARED_RISK = 1.0
-"""How much of a class's uncertainty counts against changing a label to it, where labels were confused."""
+"""How much of a class's uncertainty counts against a change to it, where labels were confused."""
 DISSENT_RISK = 1.0
 """The same for the class names' uncertainty about that class in that image."""
 UNSEEN_BELOW, UNSEEN_ABOVE = 0.6, 2.0

@@ -8,7 +8,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "labelfix"
 LAYERS = [
     "settings", "data", "noise", "features", "training", "evidence", "inference", "issues",
-    "methods", "runs", "rendering", "applying", "gate", "review", "steps", "cli",
+    "methods", "runs", "apply", "report", "gate", "review", "pipeline", "commands", "cli",
 ]  # fmt: skip
 
 
@@ -42,5 +42,13 @@ def test_light_commands_never_import_torch():
         "labelfix.report, labelfix.apply, labelfix.undo, labelfix.clean, labelfix.check;"
         "labelfix.find_issues;"
         "sys.exit('torch' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_folders_apply_and_report_do_not_hide_their_functions():
+    code = (
+        "import labelfix.apply.plan, labelfix.report.page; from labelfix import apply, report;"
+        "assert callable(apply) and callable(report) and callable(labelfix.apply)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -89,7 +89,7 @@ def train_dulc(settings: DulcSettings) -> Run:
 def _judge(
     inputs: Inputs, out_of_fold: np.ndarray | None, logits: Tensor, embedded: Tensor
 ) -> tuple[PreparedDataset, Judgement]:
-    """Judge once. A prepared without features gains the network's, for the flags and the review.
+    """Judge once. A dataset without features gains the network's, for the flags and the review.
 
     The network's `logits` of its own training rows are partly memory. They count only where
     --folds 1 leaves nothing else to judge by.

@@ -18,7 +18,7 @@ class Belief:
     likelihood: np.ndarray
     """(rows,): the probability of each label, if its image is of some class."""
     dissent: np.ndarray
-    """(k, rows), from 0 to 1: the uncertainty about each class of sources that never learnt the labels."""
+    """(k, rows), from 0 to 1: how far sources that never learnt the labels reject each class."""
     first_predicted: np.ndarray
     """(rows,): the evidence's likeliest class, before it learnt from any correction."""
     weights: dict[str, float]

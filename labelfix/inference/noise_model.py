@@ -1,4 +1,7 @@
-"""How a label comes from the true class: it is kept, it flips, or a look-alike class takes its place."""
+"""How a label comes from the true class: it is kept, flipped or confused.
+
+A flip is class-conditional noise. A confusion depends on the image, and favours look-alike classes.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -42,8 +45,8 @@ def fit_noise(
 ) -> NoiseModel:
     """Fit the odds of flips and confusions by EM.
 
-    `confused` is the belief that there are confusions, and `cut` the share of doubt that has been ruled
-    out. That share of the (k, rows) posterior `start` gives way to the evidence's hard verdicts.
+    `confused` is the belief that there are confusions, and `cut` the share of uncertainty that has
+    been ruled out. That share of the (k, rows) posterior `start` gives way to the hard verdicts.
     """
     transitions = count_flips(rows, (1 - cut) * start + cut * (rows.indices == rows.best(logits)))
     model = NoiseModel(
@@ -69,7 +72,7 @@ def _pulls(model: NoiseModel, rows: Candidates, logits: np.ndarray) -> np.ndarra
 def _expect(
     model: NoiseModel, rows: Candidates, prior: np.ndarray, pulls: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The E-step: the joint probability, the share of it that confusions make, and all labels' odds."""
+    """The E-step: the joint probability, the confusions' share of it, and all labels' odds."""
     odds = (model.transitions.odds + tuning.LEAST_FLIP).astype(np.float32).take(rows.indices)
     confused, confusions = np.float32(model.confusion) * pulls
     label = np.where(rows.own, 1, odds * model.transitions.destinations(rows) + confused)

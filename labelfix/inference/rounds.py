@@ -100,7 +100,7 @@ class _Rounds:
         )
 
     def _fit(self, first: _Fit | None) -> _Fit:
-        """Confusions and identifiability are the `first` round's: evidence that has learnt flatters itself."""
+        """Evidence that has learnt flatters itself, so some measures stay the `first` round's."""
         rows, usual = self.rows, self.weighing.usual
         scores = self.weighing.blended(np.ascontiguousarray(self.scores[:, :, self.numbers]))
         calibration, plain = calibrate(rows, scores, usual)
@@ -136,9 +136,9 @@ class _Rounds:
         return _Fit(calibration, noise, uncertainty, confused, cut, identifiability)
 
     def _next_targets(self, posterior: np.ndarray, first: _Fit) -> sparse.csr_array:
-        """Return the posterior, with the classes evened out as far as confusions explain their sizes.
+        """Return the posterior, with class sizes evened out as far as confusions explain them.
 
-        Otherwise the class that confusions most labels grows in every round, until it has all its rival.
+        Otherwise the class that attracts most labels grows in every round, and swallows its rival.
         """
         targets = as_targets(self.every, self.every.singly(posterior), self.labels.trainable)
         explained = (tuning.SIZE_NOISE * first.confused * first.uncertainty) ** 2

@@ -80,8 +80,8 @@ def decide(labels: Labels, belief: Belief, stranger: np.ndarray, frozen: np.ndar
 def _risk(belief: Belief) -> np.ndarray:
     """Return (k, rows): how often the evidence may be sure of each class and wrong.
 
-    Where labels were confused, the sources have learnt some of the errors: most of all in the classes
-    that they uncertainty, and where the class names disagree. An unseen class may as well be its rival.
+    Where labels were confused, the sources have learnt some of the errors: most of all in classes
+    that they are unsure of, and where the names disagree. An unseen class may as well be its rival.
     """
     rows, predicted = belief.candidates, belief.predicted
     sizes = np.maximum(np.bincount(predicted, minlength=rows.classes), 1)

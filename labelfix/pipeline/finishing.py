@@ -1,4 +1,4 @@
-"""The two ends of every method's road: prepared the dataset, and finish the run."""
+"""What comes before and after every method: preparing the dataset, and finishing the run."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

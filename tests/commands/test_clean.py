@@ -8,6 +8,7 @@ import yaml
 from PIL import Image
 
 import labelfix as api
+from labelfix.report import thumbnails
 from labelfix.runs.run import COLUMNS
 from tests.making import labelfix, read_rows, tiny_backbone, write_blobs, write_colours, write_rows
 
@@ -221,7 +222,7 @@ def test_outputs_never_replace_the_input_or_a_file_of_the_users_own(tmp_path, bl
 def test_large_files_are_decoded_once_for_features_and_page(tmp_path, colours, monkeypatch):
     monkeypatch.setattr("labelfix.data.pictures.SLOW_BYTES", 1)
     run = tmp_path / "run"
-    with mock.patch("labelfix.report.thumbnails.open_image", side_effect=AssertionError):
+    with mock.patch.object(thumbnails, "open_image", side_effect=AssertionError):
         assert labelfix("clean", *colours, "--out", run).code == 0
     page = (run / "report.html").read_text(encoding="utf-8")
     assert page.count("UklGR") > 6  # how WebP starts, in base64

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from labelfix.report import wording
 from labelfix.report.wording import command
 from tests.making import labelfix, write_blobs, write_rows
 from tests.report.handmade import pets, row, write_run
@@ -140,7 +141,7 @@ def test_it_never_imports_torch(run, tmp_path):
 
 
 def test_on_windows_commands_are_quoted_for_its_shell(monkeypatch):
-    monkeypatch.setattr("labelfix.report.wording.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(wording, "sys", SimpleNamespace(platform="win32"))
     assert command("apply", r"C:\my runs\a&b", "--to", r"C:\x") == (
         r'labelfix apply "C:\my runs\a&b" --to C:\x'
     )
