@@ -19,6 +19,8 @@ TONES, STIFFNESS = 8, 0.01
 NOISE, MOST_NOISE, EDGE_SHARE = 2.0, 5.0, 0.15
 """What compression and resampling may change: in grey levels, and as a share of an edge's slope."""
 LEAST_SLOPE, USUAL_EDGES = 5.0, 900
+FEWEST_PIXELS = 400
+"""With fewer, the tone curves could explain away a real difference."""
 LEAST_LEEWAY, MOST_LEEWAY, PLAIN_LEEWAY = 0.6, 2.0, 1.6
 MOST_TINT, MOST_LOCAL_TINT = 5, 32
 """In levels: how far a duplicate's colours may differ on average, and in any spot."""
@@ -143,7 +145,8 @@ def _mismatch(
     # A plain shape of few pixels fits many others, if it may be stretched. It must fit closely.
     evidence = np.count_nonzero((slope > LEAST_SLOPE) & inside) / USUAL_EDGES
     leeway = min(evidence**0.25 * (PLAIN_LEEWAY if is_plain else 1), MOST_LEEWAY)
-    return float((worst / (noise + EDGE_SHARE * slope)).max() / max(leeway, LEAST_LEEWAY))
+    leeway = max(leeway, LEAST_LEEWAY) * min(ours.size / FEWEST_PIXELS, 1)
+    return float((worst / (noise + EDGE_SHARE * slope)).max() / leeway)
 
 
 def _is_tinted(one: Image.Image, other: Image.Image) -> bool:

@@ -158,7 +158,7 @@ def test_the_image_encoder_reaches_the_verdicts_where_the_features_know_nothing(
     photos = write_colours(tmp_path / "photos", each=20, flipped=0)
     np.save(features := tmp_path / "f.npy", np.random.default_rng(0).normal(size=(60, 2)))
     options = ["--image-encoder", "--encoder", "test_resnet", "--encoder-size", 16]
-    options += ["--no-precorrection", "--batch-size", 10, "--epochs", 6, "--precision", "float32"]
+    options += ["--no-precorrection", "--batch-size", 10, "--epochs", 12, "--precision", "float32"]
     summary = train(photos, features, tmp_path / "run", *options).json
     assert max(summary["judged_by"], key=lambda entry: entry["weight"])["source"] == "dld"
     assert summary["separation"]["score"] > 0.7

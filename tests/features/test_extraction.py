@@ -12,6 +12,7 @@ from huggingface_hub.errors import LocalEntryNotFoundError
 from safetensors.torch import load_file, save_file
 
 from labelfix.features.torch_runtime import TorchRuntime
+from labelfix.settings.looks import LookSettings
 from tests.making import labelfix, tiny_backbone, write_colours
 
 
@@ -132,3 +133,16 @@ def test_worker_processes_give_the_features_of_threads(tmp_path, extract, monkey
     with mock.patch.multiple("labelfix.features.decoding", FEWEST_CORES=1, FEWEST_IMAGES=1):
         monkeypatch.setattr("labelfix.features.decoding.open_image", None)  # in this process only
         assert np.array_equal(extract("--view", "strong"), threaded)
+
+
+def test_joblib_still_carries_lokys_executor():
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    with ProcessPoolExecutor(1) as pool:
+        assert pool.submit(abs, -2).result() == 2
+
+
+def test_a_quick_look_is_small_only_for_the_default_backbone():
+    assert LookSettings(effort="fast").first().image_size == 112
+    assert LookSettings(effort="fast", backbone="resnet18").first().image_size == 224
+    assert LookSettings(effort="fast", image_size=224).first() == LookSettings().first()

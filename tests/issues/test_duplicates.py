@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageFont, ImageOps
+from sklearn.datasets import load_digits
 
 from labelfix import Review, apply, clean, find_issues
 from labelfix.data.grouping import merge_groups
@@ -119,3 +120,10 @@ def test_a_test_set_that_overlaps_the_training_data_gets_both_figures(tmp_path):
     options = ["--features", tmp_path / "features.npy", "--test-features", tmp_path / "test.npy"]
     options += ["--test", tmp_path / "test", "--out", tmp_path / "dld", "--epochs", 2]
     assert "On 1 unleaked test row" in labelfix("train-dld", run.summary["data"], *options).out
+
+
+def test_digits_of_eight_pixels_are_not_taken_for_copies():
+    digits = load_digits()
+    ones = np.flatnonzero(np.isin(digits.target, [0, 1]))
+    found = find_issues(digits.target[ones], digits.images[ones], digits.data[ones])
+    assert found.summary["flags"]["duplicate"] == found.summary["flags"]["variant"] == 0
