@@ -1,11 +1,11 @@
 """Time each command and its Python function on made-up inputs, with peak memory. Needs Unix.
 
-    python examples/benchmarks/speed.py images [--only photos ...] [--peer]
+    python examples/benchmarks/speed.py images [--only photos ...] [--peer] [--effort fast]
     python examples/benchmarks/speed.py commands [--rows 100 50000]
-    python examples/benchmarks/speed.py scale [--rows 10000 100000 1000000] [--only clean ...]
+    python examples/benchmarks/speed.py scale [--rows 10000 1000000] [--classes 1000] [--only clean]
 
 images takes folders through clean, cold and warm. commands runs all the others on small images
-with features. scale gives the methods features alone, in 1,000 classes.
+with features. scale gives the methods features alone.
 """
 
 import argparse
@@ -103,16 +103,16 @@ def write_features(work: Path, paths: Sequence[str], true: np.ndarray) -> np.nda
 
 def images(work: Path, options: argparse.Namespace) -> None:
     write_images(work / "first", 40, (64, 64), "png", seed=99)
-    command("first use, 40 images", work, "clean", "first")
+    command("first use, 40 images", work, "clean", "first", effort=options.effort)
     for seed, name in enumerate(options.only or IMAGES):
         rows, size, suffix = IMAGES[name]
         write_images(work / name, rows, size, suffix, seed)
         title = f"{rows:,} {suffix} of {size[0]} x {size[1]}"
-        command(f"{title}, cold", work, "clean", name)
-        command(f"{title}, warm", work, "clean", name)
-        for call in (command, function):
+        command(f"{title}, cold", work, "clean", name, effort=options.effort)
+        command(f"{title}, warm", work, "clean", name, effort=options.effort)
+        for call in (command, function) if options.effort != "fast" else ():
             call("  extract-features, warm", work, "extract-features", name, out="f.npy")
-        function("  clean, warm", work, "clean", name)
+        function("  clean, warm", work, "clean", name, effort=options.effort)
         if options.peer:
             figures, _ = timed([Path(__file__).resolve().with_name("peer.py"), name], work)
             print(f"{'  timm and cleanlab':<44}{figures}", flush=True)
@@ -143,7 +143,7 @@ def commands(work: Path, options: argparse.Namespace) -> None:
 
 def scale(work: Path, options: argparse.Namespace) -> None:
     for rows in options.rows or [10_000, 100_000, 1_000_000]:
-        true = np.arange(rows) % 1000
+        true = np.arange(rows) % options.classes
         given = write_features(work, [f"{row}.jpg" for row in range(rows)], true)
         for name in options.only or METHODS:
             title = f"{name}, {rows:,} rows"
@@ -163,6 +163,8 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+")
     parser.add_argument("--only", nargs="+")
     parser.add_argument("--peer", action="store_true", help="also time timm and cleanlab")
+    parser.add_argument("--classes", type=int, default=1000)
+    parser.add_argument("--effort", default="auto")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["LABELFIX_CACHE_DIR"] = str(Path(folder, "cache"))

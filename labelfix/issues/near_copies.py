@@ -1,6 +1,7 @@
 """Rows so close in features that one must not vouch for another: frames, slices, equal rows."""
 
 import numpy as np
+from scipy import sparse
 
 from labelfix import tuning
 from labelfix.data.grouping import first_linked
@@ -11,6 +12,8 @@ from labelfix.features.neighbours import Neighbours
 USUAL_NEIGHBOUR, ROUNDING = 10, 1e-5
 LARGEST_SHARE, ALWAYS_SMALL = 1 / 3, 8
 """A chain that takes in more of a class than this is the class itself, which is merely dense."""
+LEAST_PURITY = 0.9
+"""A video or a scan is labelled as a whole. A long chain of mixed labels is a kind of image."""
 
 
 def find_near_copies(space: FeatureSpace, found: Neighbours) -> np.ndarray:
@@ -38,7 +41,16 @@ def find_near_copies(space: FeatureSpace, found: Neighbours) -> np.ndarray:
         outside = np.where(first[found.rows] != first[:, None], found.distances, np.inf).min(axis=1)
         gaps = np.bincount(first, nearest / np.maximum(outside, ROUNDING))[first] / sizes
         fits = undecided & (sizes <= room[first]) & ((gaps < tuning.NEAR_GAP) | (sizes == 1))
+        fits &= (sizes <= ALWAYS_SMALL) | (_purity(first, labels.given) >= LEAST_PURITY)
         families[fits], undecided = first[fits], undecided & ~fits
         if not undecided.any():
             break
     return families
+
+
+def _purity(first: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Return, for each row, the share of its chain's labels that the commonest has."""
+    labelled = np.flatnonzero(given >= 0)
+    shape = (len(first), given.max() + 1)
+    counts = sparse.csr_array((np.ones(len(labelled)), (first[labelled], given[labelled])), shape)
+    return np.asarray((counts.max(axis=1).toarray() + 1e-9) / (counts.sum(axis=1) + 1e-9))[first]

@@ -34,6 +34,7 @@ class Ledger:
         self.revision = -1
         """The log's size, when it was last read or written."""
         self.catch_up()
+        run.decision(0, "")  # indexes the paths now, and not in the first decision
 
     def catch_up(self) -> None:
         with self.lock:

@@ -7,8 +7,10 @@ from sklearn.datasets import load_digits
 
 from labelfix import Review, apply, clean, find_issues
 from labelfix.data.grouping import merge_groups
+from labelfix.evidence.space import FeatureSpace
+from labelfix.issues.near_copies import find_near_copies
 from tests.issues.scenes import flags, run_on, scene
-from tests.making import blobs, labelfix
+from tests.making import as_labels, blobs, labelfix
 
 ALTERATIONS = {
     "mirrored": ImageOps.mirror,
@@ -127,3 +129,10 @@ def test_digits_of_eight_pixels_are_not_taken_for_copies():
     ones = np.flatnonzero(np.isin(digits.target, [0, 1]))
     found = find_issues(digits.target[ones], digits.images[ones], digits.data[ones])
     assert found.summary["flags"]["duplicate"] == found.summary["flags"]["variant"] == 0
+
+
+def test_a_large_cluster_of_mixed_labels_is_a_kind_of_image_and_no_family():
+    features, _, given = blobs(rows=600, noise=0)
+    features[:90] = 3 + 0.02 * features[:90]
+    space = FeatureSpace(features, as_labels(given))
+    assert np.bincount(find_near_copies(space, space.neighbours)).max() <= 8

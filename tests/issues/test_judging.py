@@ -91,10 +91,11 @@ def test_a_class_of_two_images_is_too_small_to_judge():
     assert rows["verdict"][:2].tolist() == ["unchecked"] * 2
 
 
-def test_members_of_a_group_do_not_vouch_for_each_other():
+def test_members_of_a_group_do_not_vouch_for_each_other(monkeypatch):
+    monkeypatch.setattr("labelfix.tuning.NEAR_GAP", 0)  # or they would be found with no group
     features, true, labels = blobs(noise=0.05)
     random = np.random.default_rng(4)
-    frames = features[0] + 0.8 * random.normal(size=24) + 0.35 * random.normal(size=(25, 24))
+    frames = features[0] + 0.5 * random.normal(size=24) + 0.01 * random.normal(size=(25, 24))
     features, labels = np.vstack([features, frames]), [*labels, *[true[0] + 1] * 25]
     assert set(clean(features, labels)[0]["verdict"][-25:]) == {"keep"}
     rows, _ = clean(features, labels, groups=[""] * 300 + ["video"] * 25)
