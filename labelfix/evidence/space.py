@@ -28,7 +28,7 @@ class FeatureSpace:
     device: str = "cpu"
     seed: int = 0
     searched: Neighbours | None = None
-    """The neighbours from before all families were known, which may spare a second search."""
+    """The neighbours from before all families were known, so that few need a second search."""
     _whitened: dict[bytes, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -72,21 +72,33 @@ class FeatureSpace:
     @cached_property
     def neighbours(self) -> Neighbours:
         """Each row's nearest training rows, outside its own family."""
+        if not (found := self.searched):
+            return self._search(None)
         families = self.labels.families
-        if found := self.searched:
-            kin = (families[found.rows] == families[:, None]) & (found.rows >= 0)
-            if kin.sum(axis=1).max() <= MOST_NEIGHBOURS_LOST:
-                order = np.argsort(kin, axis=1, kind="stable")
-                rows, distances = (
-                    np.where(kin, -1, found.rows),
-                    np.where(kin, np.inf, found.distances),
-                )
-                return Neighbours(*(np.take_along_axis(v, order, 1) for v in (rows, distances)))
-        among = self.labels.trainable & (
-            _places(families, self.labels.trainable) < MOST_OF_A_FAMILY
+        kin = (families[found.rows] == families[:, None]) & (found.rows >= 0)
+        if not kin.any():
+            return found
+        again, order = (
+            kin.sum(axis=1) > MOST_NEIGHBOURS_LOST,
+            np.argsort(kin, axis=1, kind="stable"),
         )
+        rows = np.take_along_axis(np.where(kin, -1, found.rows), order, 1)
+        distances = np.take_along_axis(np.where(kin, np.inf, found.distances), order, 1)
+        if again.any():
+            anew = self._search(again)
+            rows[again], distances[again] = anew.rows[again], anew.distances[again]
+        return Neighbours(rows, distances)
+
+    def _search(self, only: np.ndarray | None) -> Neighbours:
+        families, trainable = self.labels.families, self.labels.trainable
+        among = trainable & (_places(families, trainable) < MOST_OF_A_FAMILY)
         return nearest(
-            self.directions, NEIGHBOURS, among=among, families=families, device=self.device
+            self.directions,
+            NEIGHBOURS,
+            among=among,
+            families=families,
+            only=only,
+            device=self.device,
         )
 
     @cached_property

@@ -3,8 +3,13 @@
 An inverted file scans its lists query by query. Here a cell's queries take one matrix product.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import faiss
 import numpy as np
+from threadpoolctl import threadpool_limits
+
+from labelfix.features.devices import cores
 
 ROWS_PER_CELL = 200
 VOTES = 8
@@ -33,7 +38,8 @@ class Cells:
             np.empty((len(queries), k), int),
         )
         weights = 1 / np.arange(1, near.shape[1] + 1) ** 2
-        for some in (group for group in _grouped(near[:, 0], len(self.centres)) if len(group)):
+
+        def search_cell(some: np.ndarray) -> None:
             votes = np.bincount(near[some].ravel(), np.tile(weights, len(some)), len(self.centres))
             cells = np.argsort(-votes, kind="stable")[: np.count_nonzero(votes)]
             enough = np.searchsorted(np.cumsum(self.sizes[cells]), CANDIDATES) + 1
@@ -41,6 +47,12 @@ class Cells:
             rows = np.concatenate([self.members[c] for c in cells[:enough]])[: 2 * CANDIDATES]
             squares[some], found = _exact(queries[some], self.base[rows], self.lengths[rows], k)
             positions[some] = np.where(found >= 0, rows[found], -1)
+
+        # Cells are too small to share out, and faiss's threads would spin against those of BLAS.
+        pool = ThreadPoolExecutor(cores(), initializer=faiss.omp_set_num_threads, initargs=(1,))
+        with threadpool_limits(1, "blas"), pool:
+            groups = _grouped(near[:, 0], len(self.centres))
+            list(pool.map(search_cell, [group for group in groups if len(group)]))
         return squares, positions
 
 

@@ -12,7 +12,7 @@ from labelfix.features.devices import limit_threads
 from labelfix.progress import note
 from labelfix.shortages import is_out_of_memory
 
-MOST_EXACT = 25_000
+MOST_EXACT, FEW_QUERIES = 25_000, 500
 RESULTS_PER_CHUNK = 2**23
 MOST_SEARCHED = 2048
 
@@ -42,13 +42,14 @@ def nearest(
     among: np.ndarray,
     families: np.ndarray | None = None,
     queries: np.ndarray | None = None,
+    only: np.ndarray | None = None,
     metric: str = "cosine",
     device: Any = "cpu",
 ) -> Neighbours:
     """Find each row's k nearest among the rows that the mask `among` marks.
 
     A row is never its own neighbour, nor that of its family. `queries` are other vectors to search
-    for instead, and for them nothing is left out.
+    for instead, and for them nothing is left out. With `only`, the other rows get no neighbours.
     """
 
     def prepare(some: np.ndarray) -> np.ndarray:
@@ -65,7 +66,11 @@ def nearest(
     if not len(members):
         return Neighbours(rows, squares)
     families = np.arange(len(vectors)) if families is None else families
-    search = _searcher(lambda: prepare(vectors if among.all() else vectors[members]), device)
+    todo = np.arange(len(queries)) if only is None else np.flatnonzero(only)
+    is_small = len(members) <= MOST_EXACT or len(todo) <= FEW_QUERIES
+    search = _searcher(
+        lambda: prepare(vectors if among.all() else vectors[members]), device, is_small
+    )
 
     def fill(todo: np.ndarray, asked: int) -> np.ndarray:
         """Search for some queries, and return those that found too many of their own family."""
@@ -80,7 +85,7 @@ def nearest(
         squares[todo, :width] = np.take_along_axis(found_squares, order, 1)
         return todo[kin.sum(axis=1) > asked - k]
 
-    todo, asked = np.arange(len(queries)), min(k + 2, len(members))
+    asked = min(k + 2, len(members))
     while len(todo):
         parts = np.array_split(todo, 1 + len(todo) * max(asked, 50) // RESULTS_PER_CHUNK)
         todo = np.concatenate([fill(part, asked) for part in parts])
@@ -90,12 +95,12 @@ def nearest(
     return Neighbours(rows, squares / 2 if metric == "cosine" else np.sqrt(squares))
 
 
-def _searcher(base: Callable[[], np.ndarray], device: Any) -> Search:
+def _searcher(base: Callable[[], np.ndarray], device: Any, exact: bool) -> Search:
     """Search among `base()`, on the CPU from the moment that a GPU runs out of memory."""
     if str(device) == "cpu":
         # faiss and torch each bring an OpenMP runtime, and on macOS the two crash one process.
         with_faiss = sys.platform != "darwin" and find_spec("faiss")
-        return _faiss(base()) if with_faiss else _torch(base(), device)
+        return _faiss(base(), exact) if with_faiss else _torch(base(), device)
     current: Search | None = None
     on_gpu = True
 
@@ -108,17 +113,17 @@ def _searcher(base: Callable[[], np.ndarray], device: Any) -> Search:
             if not (on_gpu and is_out_of_memory(error)):
                 raise
         note(f"The {device} device is short of memory, so the CPU searches for neighbours.")
-        current, on_gpu = _searcher(base, "cpu"), False
+        current, on_gpu = _searcher(base, "cpu", exact), False
         return current(queries, k)
 
     return search
 
 
-def _faiss(base: np.ndarray) -> Search:
+def _faiss(base: np.ndarray, exact: bool) -> Search:
     import faiss
 
     limit_threads()
-    if len(base) <= MOST_EXACT:
+    if exact:
         return lambda queries, k: faiss.knn(queries, base, k)
     from labelfix.features.cells import Cells
 
