@@ -15,7 +15,7 @@ from PIL import Image, ImageFile, ImageOps, PngImagePlugin, UnidentifiedImageErr
 from labelfix.data.embedded import holder_of, open_content
 from labelfix.data.limits import MAX_PIXELS
 
-DECODER = f"labelfix 2, Pillow {PIL.__version__}"
+DECODER = f"labelfix 3, Pillow {PIL.__version__}"
 """All that shapes the pixels, for cache keys. Raise the number when `open_image` changes them."""
 FULL_PIXELS = "full pixels"
 """The key in an opened image's `info` of its number of pixels, however small it was decoded."""

@@ -24,6 +24,7 @@ FEWEST_PIXELS = 400
 LEAST_LEEWAY, MOST_LEEWAY, PLAIN_LEEWAY = 0.6, 2.0, 1.6
 MOST_TINT, MOST_LOCAL_TINT = 5, 32
 """In levels: how far a duplicate's colours may differ on average, and in any spot."""
+GRAIN_SIDE, LEAST_GRAIN, SHARED_GRAIN = 256, 0.7, 0.4
 ENLARGED = 0.13
 """An image is an enlargement if its finest octave has less than this of the next one's energy."""
 
@@ -76,6 +77,8 @@ def compare(one: Image.Image, other: Image.Image, warp: np.ndarray, steps: int =
     found, inside = _warped(theirs, warp, ours.size, is_plain)
     unaltered = is_upright and not _is_tinted(ours, found)
     mismatch = _mismatch(ours, found, inside, is_plain)
+    if mismatch <= 1 and is_upright and one.size == other.size and _has_own_noise(one, other):
+        mismatch = np.inf
     return Likeness(mismatch, unaltered, unaltered and mismatch <= 1 and _is_enlarged(one, other))
 
 
@@ -147,6 +150,20 @@ def _mismatch(
     leeway = min(evidence**0.25 * (PLAIN_LEEWAY if is_plain else 1), MOST_LEEWAY)
     leeway = max(leeway, LEAST_LEEWAY) * min(ours.size / FEWEST_PIXELS, 1)
     return float((worst / (noise + EDGE_SHARE * slope)).max() / leeway)
+
+
+def _has_own_noise(one: Image.Image, other: Image.Image) -> bool:
+    """Two exposures of a still scene differ in their grain. A copy keeps the grain, or loses it."""
+    if min(one.size) < GRAIN_SIDE // 4:
+        return False
+    left, top = (max(side - GRAIN_SIDE, 0) // 2 for side in one.size)
+    box = (left, top, min(left + GRAIN_SIDE, one.width), min(top + GRAIN_SIDE, one.height))
+    greys = np.array([np.asarray(image.crop(box).convert("L")) for image in (one, other)], "f")
+    grain = greys - ndimage.uniform_filter(greys, 3, axes=(1, 2))
+    busy = ndimage.uniform_filter(np.square(grain).sum(axis=0), 9)
+    ours, theirs = grain[:, busy <= np.quantile(busy, 1 / 3)]
+    least = min(ours.var(), theirs.var())
+    return bool(least > LEAST_GRAIN**2 and np.mean(ours * theirs) < SHARED_GRAIN * least)
 
 
 def _is_tinted(one: Image.Image, other: Image.Image) -> bool:

@@ -18,7 +18,7 @@ from labelfix.data.grouping import first_linked, first_with_key, merge_groups
 from labelfix.features.devices import cores
 from labelfix.features.neighbours import nearest
 from labelfix.issues import alignment
-from labelfix.issues.comparison import Likeness, compare, compare_files
+from labelfix.issues.comparison import MOST_LOCAL_TINT, MOST_TINT, compare, compare_files
 from labelfix.issues.result_cache import ResultCache
 from labelfix.progress import progress
 
@@ -66,13 +66,23 @@ def find_copies(
     pairs = pairs if sides is None else pairs[sides[pairs[:, 0]] != sides[pairs[:, 1]]]
     outcomes = _Comparer(dataset, thumbnails["grey"], pairs).outcomes()
 
-    same = merge_groups(exact, first_linked(len(exact), *pairs[outcomes >= SAME].T))
+    same = merge_groups(exact, _duplicates(thumbnails["grey"], pairs[outcomes >= SAME]))
     links = pairs[outcomes == ALTERED]
-    links = links[~_changes_class(given[links])]
+    links = np.r_[links[~_changes_class(given[links])], pairs[outcomes >= SAME]]
     detail = _detail(
         dataset, thumbnails["pixels"], pairs[outcomes == SAME], pairs[outcomes == ENLARGED]
     )
     return Copies(same, merge_groups(same, first_linked(len(exact), *links.T)), detail[exact])
+
+
+def _duplicates(greys: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """Follow the links to each row's first duplicate, unless small steps add up, as at dawn."""
+    first = first_linked(len(greys), *links.T)
+    for row in np.flatnonzero((np.bincount(first) > 2)[first]).tolist():
+        differences = np.abs(greys[row].astype(np.int16) - greys[first[row]])
+        if differences.mean() > MOST_TINT or differences.max() > MOST_LOCAL_TINT:
+            first[row] = row
+    return first
 
 
 def _detail(
@@ -194,7 +204,7 @@ class _Comparer:
         small = [Image.fromarray(self.greys[row]).convert("RGB") for row in rows]
         if compare(small[0], small[1], warp, steps=0).mismatch > MOST_THUMBNAIL_MISMATCH:
             return DIFFERENT
-        found: Likeness | None = compare_files(self.files[rows[0]], self.files[rows[1]], warp)
+        found = compare_files(self.files[rows[0]], self.files[rows[1]], warp)
         if not found:
             return UNTRIED
         if found.mismatch > 1:

@@ -208,8 +208,9 @@ class Review:
         with self.ledger.lock:
             audited, summary = self.audited(), self.run.summary
             if changed := audited != summary.get("audit"):
+                stored = json.loads((self.run.folder / SUMMARY).read_bytes())  # with its own paths
                 with replacing(self.run.folder / SUMMARY) as file:
-                    text = json.dumps(summary | {"audit": audited}, indent=2)
+                    text = json.dumps(stored | {"audit": audited}, indent=2)
                     file.write_text(text + "\n", encoding="utf-8")
                 summary["audit"] = audited
             finished = not audited or audited["answered"] == audited["drawn"]

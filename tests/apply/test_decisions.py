@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -79,3 +80,11 @@ def test_a_bad_file_is_explained(tmp_path, text, message):
     (tmp_path / "d.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         match_decisions([tmp_path / "d.csv"], dataset())
+
+
+def test_a_file_of_format_2_is_read():
+    rows = replace(dataset(["cat/a.png", *["cat/b.png"] * 2, "c"]), hashes=["aa", "bb", "bb", "cc"])
+    decisions = match_decisions(
+        [Path(__file__).parents[1] / "fixtures/decisions-format-2.csv"], rows
+    )
+    assert (decisions.labels, decisions.dropped) == ({}, {2})

@@ -136,3 +136,18 @@ def test_a_large_cluster_of_mixed_labels_is_a_kind_of_image_and_no_family():
     features[:90] = 3 + 0.02 * features[:90]
     space = FeatureSpace(features, as_labels(given))
     assert np.bincount(find_near_copies(space, space.neighbours)).max() <= 8
+
+
+def test_two_exposures_of_a_still_scene_are_no_copies_but_a_recompressed_one_is(tmp_path):
+    still = np.asarray(scene(0, (40, 30)).resize((400, 300), Image.BICUBIC))
+    noise = np.random.default_rng(0).normal(0, 2, (3, 300, 400, 1))
+    frames = [Image.fromarray(np.uint8(np.clip(still + grain, 0, 255))) for grain in noise]
+    images = {f"a/frame-{n}.png": frame for n, frame in enumerate(frames)}
+    run = run_on(tmp_path, images | {"a/saved.jpg": frames[0]})
+    assert run.rows["duplicate_of"][-4:] == ["", "", "", "a/frame-0.png"]
+
+
+def test_a_slow_change_does_not_make_its_ends_duplicates(tmp_path):
+    images = {f"a/dawn-{n}.png": scene(0).point(lambda v, n=n: v // 2 + 3 * n) for n in range(12)}
+    run = run_on(tmp_path, images, dict.fromkeys(list(images)[1:], "a/dawn-0.png"))
+    assert len(dropped(run, "duplicates")) <= 6

@@ -173,3 +173,11 @@ def test_a_newer_log_is_refused(again):
     (again().folder / "review.jsonl").write_text(json.dumps({"format": 2}))
     with pytest.raises(InputError, match="Upgrade"):
         again()
+
+
+def test_a_log_of_format_1_opens_whole(tmp_path):
+    run = shutil.copytree(FIXTURES / "runs-format-1/clean", tmp_path / "run")
+    shutil.copy(FIXTURES / "review-format-1.jsonl", run / "review.jsonl")
+    review = Review(run)
+    assert (review.decisions, review.ledger.renames) == ({0: "c1", 1: None}, {"c2": "fox"})
+    assert (len(review.unanswered()), review.undo()) == (4, [1])
