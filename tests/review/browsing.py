@@ -26,6 +26,13 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
+def load(page, address=None):
+    """Open an address or reload, and wait until the page shows its cards."""
+    page.goto(address) if address else page.reload()
+    page.wait_for_function("() => document.getElementById('showing').textContent")
+    return page
+
+
 def settled(page):
     page.wait_for_function("() => !document.querySelector('.saving, dialog[open]:not(#detail)')")
 

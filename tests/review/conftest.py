@@ -64,11 +64,12 @@ def serve():
 
 
 def visitor(tab, folder, address):
+    from tests.review.browsing import load  # which skips where Playwright is missing
+
     def visit(rows=None, **summary):
         """Open the page of these rows or, without any, of the run that is there."""
-        tab.goto(address(read_run(folder) if rows is None else write_run(folder, rows, **summary)))
-        tab.wait_for_function("() => document.getElementById('showing').textContent")
-        return tab
+        run = read_run(folder) if rows is None else write_run(folder, rows, **summary)
+        return load(tab, address(run))
 
     return visit
 

@@ -3,7 +3,7 @@
 from labelfix.data.cells import read_columns
 from tests.making import labelfix, read_rows, write_blobs, write_rows
 from tests.report.handmade import draw, pets, row
-from tests.review.browsing import card, expect, export, press, settled, shows
+from tests.review.browsing import card, expect, export, load, press, settled, shows
 
 
 def suspects():
@@ -16,7 +16,7 @@ def test_one_key_makes_each_decision_and_they_survive_a_reload(visit, tmp_path):
     shows(page, "b.png", "a.png", "c.png", "d.png", "e.png")
     press(page, "a", "k", "c", "f", "o", "Enter", "c", *"wolf", "Enter", "d")
     settled(page)
-    page.reload()
+    load(page)
     assert export(page, tmp_path) == [
         ("a.png", "cat", "label"),
         ("b.png", "dog", "label"),
@@ -62,7 +62,7 @@ def test_accept_all_asks_spares_test_rows_and_outliers_and_is_undone_after_a_rel
     page.click("#confirm .primary")
     expect(page.locator("#accept-all")).to_have_text("Accept all 0")
     assert [path for path, *_ in export(page, tmp_path)] == ["a.png", "b.png", "c.png", "d.png"]
-    page.reload()
+    load(page)
     press(page, "z")
     expect(page.locator("#accept-all")).to_have_text("Accept all 3")
 

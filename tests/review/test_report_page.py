@@ -8,7 +8,7 @@ from labelfix.runs.matching import run_decisions
 from labelfix.runs.run import read_run
 from tests.making import labelfix, write_blobs
 from tests.report.handmade import pets, row, write_run
-from tests.review.browsing import card, expect, export, press, shows
+from tests.review.browsing import card, expect, export, load, press, shows
 
 
 def test_an_older_export_never_overrides_a_changed_decision(report, tmp_path):
@@ -16,11 +16,11 @@ def test_an_older_export_never_overrides_a_changed_decision(report, tmp_path):
     press(page, "a")
     labelfix("report", tmp_path / "run", "--skip", 2, "--html", tmp_path / "run/rest.html")
     first = page.url
-    page.goto((tmp_path / "run/rest.html").as_uri())
+    load(page, (tmp_path / "run/rest.html").as_uri())
     shows(page, "2.png", "3.png")
     press(page, "d")
     export(page, tmp_path, "second.csv")
-    page.goto(first)
+    load(page, first)
     card(page, "0.png").get_by_text("Keep").click()
     export(page, tmp_path, "first.csv")
     files = [tmp_path / "first.csv", tmp_path / "second.csv"]
@@ -37,7 +37,7 @@ def test_unexported_decisions_outlive_the_run_and_stay_out_of_another(report, tm
     made = [("a.png", "", "drop"), ("b.png", "dog", "label")]
     assert export(page, tmp_path) == made
     write_page(write_run(tmp_path / "other", pets()), tmp_path / "run/report.html")
-    page.reload()
+    load(page)
     expect(page.locator("#tally")).to_have_text("0 of 5 decided")
     page.click("text=Use them here")
     assert export(page, tmp_path) == made
@@ -47,8 +47,20 @@ def test_decisions_that_a_browser_holds_in_format_1_are_taken_over(report, tmp_p
     page = report(pets())
     old = json.dumps({"1": ["b.png", "dog", "label", ""]})
     page.evaluate("old => localStorage.setItem(`labelfix:1:${content.keys.format1}`, old)", old)
-    page.reload()
+    load(page)
     assert export(page, tmp_path) == [("b.png", "dog", "label")]
+
+
+def test_storage_is_left_alone_until_the_browser_has_answered_the_page(report, tab):
+    tab.add_init_script("""{
+        const [read, ask] = [Storage.prototype.getItem, navigator.locks.query.bind(navigator.locks)];
+        navigator.locks.query = () => ask().finally(() => (window.answered = true));
+        Storage.prototype.getItem = function (key) {
+            (window.reads ??= []).push(Boolean(window.answered));
+            return read.call(this, key);
+        };
+    }""")
+    assert set(report(pets()).evaluate("window.reads")) == {True}
 
 
 def test_a_browser_that_stores_nothing_says_so_and_still_exports(report, tmp_path):

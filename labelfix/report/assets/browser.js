@@ -13,7 +13,7 @@ const byTime = (a, b) => (a[TIME] > b[TIME]) - (a[TIME] < b[TIME]);
 const carried = new Map(Object.values(content.cards).map((card) => [card.row, card]));
 const rowOfImage = new Map([...carried.values()].map((card) => [imageOf(decisionOn(card)), card.row]));
 
-let store = stored(STORAGE_KEY) ?? fromFormat1();
+let store = { made: {}, undo: [] };
 let standing = new Map(); // image -> its newest decision
 let atRisk = false;
 
@@ -161,8 +161,13 @@ function offerOtherRuns() {
   byId("other-runs").hidden = !unknown.length;
 }
 
-settleDecisions();
-offerOtherRuns();
+// Chromium silently gives a file a storage that keeps nothing, if it asks before the browser has
+// registered the page. A question about locks is only answered after that.
+source.ready = Promise.allSettled([navigator.locks?.query()]).then(() => {
+  store = stored(STORAGE_KEY) ?? fromFormat1();
+  settleDecisions();
+  offerOtherRuns();
+});
 addEventListener("storage", () => {
   catchUp();
   announce("decided", []);

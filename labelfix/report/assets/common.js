@@ -2,6 +2,7 @@
 //
 // One more script defines `source`, which holds the cards and keeps the decisions: browser.js in
 // report.html, and server.js in the served page. It has
+//   ready                       a promise, where the decisions are not there at once
 //   cards(query, shown, count)  the next cards of a view, and their `total`
 //   counts(query)               of the undecided rows
 //   decide(changes)             each a `row` and its `label`: null to drop, absent to take back

@@ -68,7 +68,8 @@ for (const control of shortcuts) control.onclick = () => setQuery(isChosen(contr
 for (const tab of tabs) tab.onclick = () => setQuery({ view: tab.dataset.view });
 byId("reset").onclick = () => setQuery({ view: query.view });
 addEventListener("decided", recount);
-addEventListener("DOMContentLoaded", () => {
+addEventListener("DOMContentLoaded", async () => {
+  await source.ready;
   fillMenus();
   setQuery({});
 });
