@@ -75,12 +75,12 @@ class _Block(nn.Module):
         self.norm1, self.norm2 = nn.BatchNorm2d(inputs), nn.BatchNorm2d(outputs)
         self.conv1 = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
         self.conv2 = nn.Conv2d(outputs, outputs, 3, padding=1, bias=False)
-        self.token_merging = nn.Conv2d(inputs, outputs, 1, bias=False) if stride > 1 else None
+        self.shortcut = nn.Conv2d(inputs, outputs, 1, bias=False) if stride > 1 else None
 
     def forward(self, inputs: Tensor) -> Tensor:
         active = functional.relu(self.norm1(inputs))
         residual = self.conv2(functional.relu(self.norm2(self.conv1(active))))
-        if self.token_merging is None:
+        if self.shortcut is None:
             return residual + inputs
         # Equal to a stride of 2, whose gradient corrupts memory on AVX2 with few channels last.
-        return residual + self.token_merging(active[:, :, ::2, ::2])
+        return residual + self.shortcut(active[:, :, ::2, ::2])

@@ -17,6 +17,16 @@ def test_a_format_1_run_reports_and_predicts_as_it_did(tmp_path, run):
     assert page.stat().st_size > 10_000
     features, out = STORED / "features.npy", tmp_path / "predicted.csv"
     assert labelfix("predict", STORED / run, table, "--features", features, "--out", out).code == 0
+    assert_predicts_as_stored(out, run)
+
+
+def test_a_format_1_network_on_pixels_predicts_as_it_did(tmp_path):
+    run, out = "train-dulc-pixels", tmp_path / "predicted.csv"
+    assert labelfix("predict", STORED / run, STORED / "images", "--out", out).code == 0
+    assert_predicts_as_stored(out, run)
+
+
+def assert_predicts_as_stored(out, run):
     for now, then in zip(read_rows(out), read_rows(STORED / f"{run}-predicted.csv"), strict=True):
         assert now["label"] == then["label"]
         assert float(now["confidence"]) == pytest.approx(float(then["confidence"]), abs=1e-3)
