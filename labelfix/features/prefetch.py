@@ -5,10 +5,16 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
+from labelfix.features.devices import cores
+
 T = TypeVar("T")
 R = TypeVar("R")
 
 TASKS_PER_WORKER = 3
+MOST_THREADS = 8
+"""More would only wait for the interpreter's lock."""
 
 
 def prefetch(
@@ -30,3 +36,9 @@ def prefetch(
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+def in_threads(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+    """Map array work over the cores. Small products gain nothing from the threads of BLAS."""
+    with threadpool_limits(1, "blas"):
+        yield from prefetch(work, tasks, min(cores(), MOST_THREADS))

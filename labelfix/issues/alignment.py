@@ -4,6 +4,7 @@ An image spans -1 to 1 on both axes, whatever its shape. A warp is a (3, 3) affi
 a point (x, y, 1) of one image to the same place in the other.
 """
 
+from collections.abc import Callable
 from functools import cache
 from itertools import product
 
@@ -11,6 +12,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from labelfix.features.neighbours import unit
+from labelfix.features.prefetch import in_threads
 
 SMALL, PATCH, PATCH_REACH = 16, 8, 0.62
 """The search compares the middle of one image, as 8 x 8 points, with places in the other."""
@@ -18,7 +20,10 @@ _WAVES = np.isin(np.add.outer(range(PATCH), range(PATCH)), range(1, 7))
 """The cosine waves of a patch that are compared: not its mean, nor its finest."""
 USUAL_FINENESS = 0.2
 """Of squared slopes to variance. In a finer pattern, the same error of place costs more fit."""
-LEAST_FIT = 0.82
+LEAST_FIT = 0.85
+STAGES = ((1, 0.9), (4, 0.0))
+"""Steps of refinement, and the fit that a pair then needs to go on. Most stop after the first."""
+PAIRS_PER_TASK = 512
 MOST_STRETCH = 1.6
 RINGS, HARMONICS = 7, 6
 MOST_POINTS = 1500
@@ -52,36 +57,75 @@ def rings(greys: np.ndarray) -> np.ndarray:
     return np.hstack([part.reshape(len(greys), -1) for part in parts], dtype=np.float32)
 
 
-def align(greys: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def align(
+    greys: np.ndarray, pairs: np.ndarray, advance: Callable[[int], None] = lambda pairs: None
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the warp from the first of each of (pairs, 2) thumbnails to the second, and its fit.
 
     The fit is a correlation, with an allowance for fine patterns, or zero where nothing is alike.
     """
-    rows, places = np.unique(pairs, return_inverse=True)
-    images, (one, other) = greys[rows].astype(np.float32), places.reshape(pairs.shape).T
-    tried, placed, oriented = _operators()
-    small = (images[:, ::2] + images[:, 1::2]).reshape(len(rows), -1)
-    small = small[:, ::2] + small[:, 1::2]
-    spots, middles = (
-        unit((small @ cutter).reshape(-1, _WAVES.sum())).reshape(len(rows), -1, _WAVES.sum())
-        for cutter in (placed, oriented)
-    )
-    ways = ((one, other), (other, one))  # either may be the crop
-    fits = np.stack([spots[out] @ middles[into].transpose(0, 2, 1) for into, out in ways], axis=1)
-    best = fits.reshape(len(pairs), -1)
-    way, spot, orientation = np.unravel_index(best.argmax(axis=1), fits.shape[1:])
-    warps = tried[spot] @ ORIENTATIONS[orientation].transpose(0, 2, 1)
-    correlations = np.zeros(len(pairs), np.float32)
-    if len(good := np.flatnonzero(best.max(axis=1) >= LEAST_FIT)):
-        blur = smooth(np.eye(images.shape[1]), 0.8, axes=(0,))
-        inner, outer = (blur @ images[np.where(way, *of)[good]] @ blur.T for of in ways[::-1])
-        warps[good], fit = refine(inner, outer, warps[good], 5, stride=2)
-        slopes = sum(np.diff(inner, axis=axis).var(axis=(1, 2)) for axis in (1, 2))
-        fineness = slopes / (USUAL_FINENESS * inner.var(axis=(1, 2)) + 1e-6)
-        correlations[good] = 1 - (1 - fit) / np.maximum(fineness, 1)
-    warps[way == 1] = np.linalg.inv(warps[way == 1])
+    count, both_ways = len(pairs), np.r_[pairs, pairs[:, ::-1]]  # either may be the crop
+    fits, places = np.empty(2 * count, np.float32), np.empty(2 * count, np.int16)
+    _operators()
+    tasks = _tasks(np.argsort(both_ways[:, 1], kind="stable"))
+    for some, found in zip(
+        tasks, in_threads(lambda some: _search(greys, both_ways[some]), tasks), strict=True
+    ):
+        fits[some], places[some] = found
+        advance(len(some) // 2)
+    chosen = np.arange(count) + count * (fits[count:] > fits[:count])
+    spot, orientation = np.divmod(places[chosen], len(ORIENTATIONS))
+    warps = _operators()[0][spot] @ ORIENTATIONS[orientation].transpose(0, 2, 1)
+
+    def polish(some: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return _polish(greys, both_ways[chosen[some]], warps[some])
+
+    correlations = np.zeros(count, np.float32)
+    tasks = _tasks(np.flatnonzero(fits[chosen] >= LEAST_FIT))
+    for some, found in zip(tasks, in_threads(polish, tasks), strict=True):
+        warps[some], correlations[some] = found
+    warps[chosen >= count] = np.linalg.inv(warps[chosen >= count])
     stretches = np.linalg.norm(warps[:, :2, :2], axis=1)
     return warps, correlations * (np.abs(np.log(stretches)).max(axis=1) < np.log(MOST_STRETCH))
+
+
+def _tasks(numbers: np.ndarray) -> list[np.ndarray]:
+    return [numbers[at : at + PAIRS_PER_TASK] for at in range(0, len(numbers), PAIRS_PER_TASK)]
+
+
+def _search(greys: np.ndarray, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the best fit of each first image's middle in the second, and its place and turn.
+
+    Cutting the second at every place is most of the work, so pairs should come sorted by it.
+    """
+
+    def patches(rows: np.ndarray, cutter: np.ndarray) -> np.ndarray:
+        rows, places = np.unique(rows, return_inverse=True)
+        images = greys[rows].astype(np.float32)
+        small = (images[:, ::2] + images[:, 1::2]).reshape(len(rows), -1)
+        waves = ((small[:, ::2] + small[:, 1::2]) @ cutter).reshape(-1, _WAVES.sum())
+        return unit(waves).reshape(len(rows), -1, _WAVES.sum())[places]
+
+    _, placed, oriented = _operators()
+    fits = patches(pairs[:, 1], placed) @ patches(pairs[:, 0], oriented).transpose(0, 2, 1).copy()
+    fits = fits.reshape(len(pairs), -1)
+    return fits.max(axis=1), fits.argmax(axis=1)
+
+
+def _polish(
+    greys: np.ndarray, pairs: np.ndarray, warps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    blur = smooth(np.eye(greys.shape[1]), 0.8, axes=(0,))
+    inner, outer = (blur @ greys[rows].astype(np.float32) @ blur.T for rows in pairs.T)
+    slopes = sum(np.diff(inner, axis=axis).var(axis=(1, 2)) for axis in (1, 2))
+    fineness = np.maximum(slopes / (USUAL_FINENESS * inner.var(axis=(1, 2)) + 1e-6), 1)
+    fits, going = np.zeros(len(pairs), np.float32), np.arange(len(pairs))
+    for steps, least in STAGES:
+        warps[going], fit = refine(inner[going], outer[going], warps[going], steps, stride=2)
+        fits[going] = 1 - (1 - fit) / fineness[going]
+        if not len(going := going[fits[going] >= least]):
+            break
+    return warps, fits
 
 
 def refine(

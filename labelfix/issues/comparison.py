@@ -75,7 +75,7 @@ def compare(one: Image.Image, other: Image.Image, warp: np.ndarray, steps: int =
     if steps and not is_plain:
         warp = _refined(ours, theirs, warp, steps)
     found, inside = _warped(theirs, warp, ours.size, is_plain)
-    unaltered = is_upright and not _is_tinted(ours, found)
+    unaltered = is_upright and not is_tinted(*(np.asarray(i.reduce(4)) for i in (ours, found)))
     mismatch = _mismatch(ours, found, inside, is_plain)
     if mismatch <= 1 and is_upright and one.size == other.size and _has_own_noise(one, other):
         mismatch = np.inf
@@ -166,9 +166,9 @@ def _has_own_noise(one: Image.Image, other: Image.Image) -> bool:
     return bool(least > LEAST_GRAIN**2 and np.mean(ours * theirs) < SHARED_GRAIN * least)
 
 
-def _is_tinted(one: Image.Image, other: Image.Image) -> bool:
-    ours, theirs = (np.asarray(image.reduce(4), np.int16) for image in (one, other))
-    differences = np.abs(ours - theirs)
+def is_tinted(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two small pictures differ by more than saving again explains."""
+    differences = np.abs(one.astype(np.int16) - other)
     return bool(differences.mean() > MOST_TINT or differences.max() > MOST_LOCAL_TINT)
 
 

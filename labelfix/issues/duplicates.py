@@ -17,8 +17,9 @@ from labelfix.data.dataset import Dataset
 from labelfix.data.grouping import first_linked, first_with_key, merge_groups
 from labelfix.features.devices import cores
 from labelfix.features.neighbours import nearest
+from labelfix.features.prefetch import MOST_THREADS
 from labelfix.issues import alignment
-from labelfix.issues.comparison import MOST_LOCAL_TINT, MOST_TINT, compare, compare_files
+from labelfix.issues.comparison import compare, compare_files, is_tinted
 from labelfix.issues.result_cache import ResultCache
 from labelfix.progress import progress
 
@@ -29,9 +30,9 @@ LEAST_CORRELATION = 0.985
 MOST_THUMBNAIL_MISMATCH = 4.0
 MOST_FAILURES = 3
 """A row with this many mere lookalikes, such as a fixed camera's frame, is compared no further."""
-PAIRS_PER_CHUNK, COMPARED_AT_ONCE = 512, 64
+COMPARED_AT_ONCE = 64
 UNTRIED, DIFFERENT, ALTERED, SAME, ENLARGED = range(5)
-PAIR = np.dtype([("key", "u8"), ("correlation", "f4"), ("outcome", "u1")])
+PAIR = np.dtype([("key", "u8"), ("warp", "f2", (2, 3)), ("correlation", "f4"), ("outcome", "u1")])
 FEWEST_TELLING_LINKS = 3
 
 
@@ -79,8 +80,7 @@ def _duplicates(greys: np.ndarray, links: np.ndarray) -> np.ndarray:
     """Follow the links to each row's first duplicate, unless small steps add up, as at dawn."""
     first = first_linked(len(greys), *links.T)
     for row in np.flatnonzero((np.bincount(first) > 2)[first]).tolist():
-        differences = np.abs(greys[row].astype(np.int16) - greys[first[row]])
-        if differences.mean() > MOST_TINT or differences.max() > MOST_LOCAL_TINT:
+        if is_tinted(greys[row], greys[first[row]]):
             first[row] = row
     return first
 
@@ -151,11 +151,10 @@ class _Comparer:
 
     def outcomes(self) -> np.ndarray:
         correlation, new = self.found["correlation"], np.isnan(self.found["correlation"])
-        parts = np.array_split(np.flatnonzero(new), new.sum() // PAIRS_PER_CHUNK + 1)
-        with progress("Looking for copies", int(new.sum()), "pairs") as advance:
-            for some in filter(len, parts):
-                correlation[some] = alignment.align(self.greys, self.pairs[some])[1]
-                advance(len(some))
+        if new.any():
+            with progress("Looking for copies", int(new.sum()), "pairs") as advance:
+                warps, correlation[new] = alignment.align(self.greys, self.pairs[new], advance)
+            self.found["warp"][new] = warps[:, :2].clip(-10, 10)
         close = np.flatnonzero(correlation >= LEAST_CORRELATION)
         outcomes = self._confirm(close[np.argsort(-correlation[close].round(5), kind="stable")])
         if self.found.tobytes() != self.known.tobytes():
@@ -178,14 +177,13 @@ class _Comparer:
             return not altered.connected(one, other) or np.abs(differences).mean() < 4
 
         with (
-            ThreadPoolExecutor(min(cores(), 8)) as pool,
+            ThreadPoolExecutor(min(cores(), MOST_THREADS)) as pool,
             progress("Comparing copies", len(close), "pairs") as advance,
         ):
             for start in range(0, len(close), COMPARED_AT_ONCE):
                 some = list(filter(is_open, close[start : start + COMPARED_AT_ONCE].tolist()))
                 if new := [index for index in some if self.found["outcome"][index] == UNTRIED]:
-                    warps = alignment.align(self.greys, self.pairs[new])[0]
-                    self.found["outcome"][new] = list(pool.map(self._outcome, new, warps))
+                    self.found["outcome"][new] = list(pool.map(self._outcome, new))
                 outcomes[some] = self.found["outcome"][some]
                 for (one, other), outcome in zip(
                     self.pairs[some].tolist(), outcomes[some], strict=True
@@ -199,8 +197,8 @@ class _Comparer:
                 advance(min(COMPARED_AT_ONCE, len(close) - start))
         return outcomes
 
-    def _outcome(self, index: int, warp: np.ndarray) -> int:
-        rows = self.pairs[index]
+    def _outcome(self, index: int) -> int:
+        rows, warp = self.pairs[index], np.vstack([self.found["warp"][index], [0, 0, 1]])
         small = [Image.fromarray(self.greys[row]).convert("RGB") for row in rows]
         if compare(small[0], small[1], warp, steps=0).mismatch > MOST_THUMBNAIL_MISMATCH:
             return DIFFERENT
