@@ -12,7 +12,7 @@ def show(checked: Any) -> None:
 
 COMMAND = Command(
     "check",
-    "Fail a build when labels get worse. Exits 0 on a pass, 3 on a fail, 2 if it cannot judge.",
+    "Fail a CI build when labels get worse. Exits 0 on a pass, 3 on a fail, 2 if it cannot judge.",
     CheckSettings,
     show,
     exit_code=lambda checked: checked.exit_code,

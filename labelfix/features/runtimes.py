@@ -3,6 +3,7 @@
 import hashlib
 import platform
 from collections.abc import Iterable, Iterator
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
@@ -37,23 +38,23 @@ def choose(settings: BackboneSettings) -> tuple[Extractor, str]:
     A runtime that does not suit the device gives way to the next most exact one, so that a model
     made on one machine works on any other.
     """
-    engine = device_name(settings.device)
-    runtime = "float32" if settings.runtime == "float32" else "half"
-    if engine == "cpu" and runtime == "half":
-        runtime = "float32"
-        if find_spec("openvino") and platform.machine().lower() in ("x86_64", "amd64"):
-            from labelfix.features.int8.processor import describe
-
-            processor = describe()
-            if (
-                settings.runtime != "half"
-                and settings.backbone.partition(".")[0] in MEASURED_IN_INT8
-            ):
-                runtime, engine = "int8", str(processor)
-            elif processor.bfloat16:
-                runtime = "half"
+    device = device_name(settings.device)
     weights = str(Path(settings.weights).absolute()) if settings.weights else None
-    return Extractor(settings.backbone, weights, settings.image_size, runtime), engine
+    extractor = partial(Extractor, settings.backbone, weights, settings.image_size)
+    if settings.runtime == "float32" or device != "cpu":
+        return extractor("float32" if settings.runtime == "float32" else "half"), device
+    if not (find_spec("openvino") and platform.machine().lower() in ("x86_64", "amd64")):
+        return extractor("float32"), device
+    from labelfix.features.int8.processor import describe
+    from labelfix.features.int8.runtime import stored_network
+
+    processor = describe()
+    if settings.runtime != "half" and settings.backbone.partition(".")[0] in MEASURED_IN_INT8:
+        int8 = extractor("int8")
+        # Only the published weights are known to take to 8 bits. Others are tried out first.
+        if not weights or stored_network(int8, recipe(int8, str(processor))):
+            return int8, str(processor)
+    return extractor("half" if processor.bfloat16 else "float32"), device
 
 
 def recipe(extractor: Extractor, engine: str) -> str:

@@ -73,7 +73,7 @@ class Faults:
     def _lost_classes(self, history: History) -> Check:
         sentences = list(map(_describe_loss, history.losses[:MOST_NAMED]))
         if more := len(history.losses) - len(sentences):
-            sentences.append(f"So it is with {counted(more, 'more class', 'more classes')}.")
+            sentences.append(f"The same goes for {counted(more, 'more class', 'more classes')}.")
         return self._check("lost-classes", [], " ".join(sentences), "No class is lost.")
 
     def _check(self, name: str, found: list[Finding], what: str, otherwise: str) -> Check:

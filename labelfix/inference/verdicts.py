@@ -7,6 +7,7 @@ import numpy as np
 from labelfix import tuning
 from labelfix.evidence.labels import Labels
 from labelfix.inference.belief import Belief
+from labelfix.inference.top_classes import TopClasses
 
 LEAST_ERROR = 1e-15
 """Only a person can rule an error out."""
@@ -14,10 +15,8 @@ LEAST_ERROR = 1e-15
 
 @dataclass(frozen=True)
 class Verdicts:
-    candidates: np.ndarray
-    """(rows, k) class indices."""
-    posterior: np.ndarray
-    """(rows, k): the probability that each candidate is the true class."""
+    posterior: TopClasses
+    """The probability that each of a row's likeliest classes is the true one."""
     error_probability: np.ndarray
     """(rows,), NaN where unchecked."""
     evident_error: np.ndarray
@@ -34,7 +33,7 @@ class Verdicts:
     @property
     def confidence(self) -> np.ndarray:
         """(rows,): the probability of the suggestion, NaN where there is none."""
-        return np.where(self.suggested >= 0, self.posterior.max(axis=1), np.nan)
+        return np.where(self.suggested >= 0, self.posterior.weights.max(axis=1), np.nan)
 
 
 def decide(labels: Labels, belief: Belief, stranger: np.ndarray, frozen: np.ndarray) -> Verdicts:
@@ -65,8 +64,10 @@ def decide(labels: Labels, belief: Belief, stranger: np.ndarray, frozen: np.ndar
     }
     unseen = (1 - belief.identifiability.seen[rows.label]) * ~settled
     return Verdicts(
-        np.broadcast_to(rows.indices, posterior.shape).T.astype(np.int32, order="C"),
-        posterior.T.astype(np.float32, order="C"),
+        TopClasses(
+            np.broadcast_to(rows.indices, posterior.shape).T.astype(np.int32, order="C"),
+            posterior.T.astype(np.float32, order="C"),
+        ),
         np.where(checked, error, np.nan),
         np.where(checked, np.clip(evident, 0, 1), np.nan),
         suggested,

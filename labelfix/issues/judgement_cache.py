@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from labelfix.inference.top_classes import TopClasses
 from labelfix.issues.judgement import Judgement
 from labelfix.issues.prepared import PreparedDataset
 from labelfix.issues.result_cache import ResultCache
@@ -49,6 +50,7 @@ def _written(judgement: Judgement) -> bytes:
     fields = dict(vars(judgement))
     arrays = {k: fields.pop(k) for k, v in vars(judgement).items() if isinstance(v, np.ndarray)}
     arrays |= {f"flag {name}": marked for name, marked in fields.pop("flags").items()}
+    arrays |= vars(fields.pop("posterior"))
     fields["separation"] = asdict(judgement.separation)
     text = json.dumps(fields, default=np.ndarray.tolist)
     content = io.BytesIO()
@@ -63,4 +65,5 @@ def _read(content: bytes) -> Judgement:
     score, grade, per_class, pairs = fields.pop("separation").values()
     separation = Separation(score, grade, np.array(per_class), [(a, b) for a, b in pairs])
     fields["interval"] = tuple(fields["interval"])
-    return Judgement(**arrays, **fields, flags=flags, separation=separation)
+    posterior = TopClasses(arrays.pop("classes"), arrays.pop("weights"))
+    return Judgement(**arrays, **fields, posterior=posterior, flags=flags, separation=separation)

@@ -125,5 +125,5 @@ def _without_second(error: InputError, looks: Looks, first: Judgement) -> Judgem
     return replace(
         first,
         judged_by=[*first.judged_by, missing | {"unavailable": str(error)}],
-        notes=[f"No second look was taken, as {looks.second.name} could not be had."],
+        notes=[f"No second look was taken, as {looks.second.name} could not be downloaded."],
     )

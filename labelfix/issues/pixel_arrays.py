@@ -25,7 +25,7 @@ def as_pixels(values: Any, where: str) -> np.ndarray:
             "with 1, 3 or 4 channels first or last. Pass embeddings as features."
         )
     if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
-        raise InputError(f"{where} holds NaN or infinity. Mend it, or put None in its place.")
+        raise InputError(f"{where} holds NaN or infinity. Fix it, or put None in its place.")
     return pixels
 
 

@@ -44,9 +44,9 @@ def worth_a_look(prepared: PreparedDataset, first: Judgement) -> np.ndarray:
     labels = prepared.labels
     by_noise = tuning.LEAST_SAMPLE + tuning.SAMPLE_BY_NOISE * first.error_rate**2
     sampled = min(by_noise, tuning.MOST_SAMPLE) + (tuning.FEW_ROWS / labels.readable.sum()) ** 3
-    doubt = 1 - first.posterior.max(axis=1)
+    uncertainty = 1 - first.posterior.weights.max(axis=1)
     draws = np.array([int(key[:8] or "0", 16) for key in prepared.dataset.hashes]) / 16**8
-    return draws < sampled + tuning.LOOKS_BY_UNCERTAINTY * doubt
+    return draws < sampled + tuning.LOOKS_BY_UNCERTAINTY * uncertainty
 
 
 def take_look(

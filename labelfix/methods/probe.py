@@ -21,11 +21,12 @@ def to_model(prepared: PreparedDataset, judgement: Judgement) -> Model:
     """Return the ridge classifier of the posterior, scaled so that its softmax matches it."""
     assert prepared.features
     probe, labels = prepared.probe, prepared.labels
-    every = Candidates(len(labels.classes), judgement.candidates.T, labels.given)
-    targets = as_targets(every, judgement.posterior.T, labels.trainable)
+    classes, weights = judgement.posterior.classes, judgement.posterior.weights
+    every = Candidates(len(labels.classes), classes.T, labels.given)
+    targets = as_targets(every, weights.T, labels.trainable)
     rows = sample(labels.trainable, CALIBRATED_ROWS, prepared.seed)
-    scores = np.concatenate([ridge for ridge, _ in probe.scores_at(targets, judgement.candidates)])
-    scores, posterior = scores[rows], judgement.posterior[rows]
+    scores = np.concatenate([ridge for ridge, _ in probe.scores_at(targets, classes)])
+    scores, posterior = scores[rows], weights[rows]
     crowd = np.zeros(scores.shape[1], np.float32)
     crowd[-1] = np.log(every.stands_for)
 

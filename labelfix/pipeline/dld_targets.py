@@ -12,11 +12,11 @@ from labelfix.errors import InputError
 from labelfix.evidence.labels import Labels
 from labelfix.features.neighbours import Neighbours, nearest
 from labelfix.features.vectors import Features
+from labelfix.inference.top_classes import TopClasses
 from labelfix.issues.looks import Looks, examine
 from labelfix.issues.prepared import PreparedDataset, require_classes
 from labelfix.methods.dld import precorrection
 from labelfix.methods.dld.precorrection import PARTITIONS, Targets, Votes
-from labelfix.methods.top_classes import TopClasses
 from labelfix.pipeline.inheriting import inherit, input_run
 from labelfix.pipeline.inputs import load_features
 from labelfix.progress import note
@@ -123,7 +123,7 @@ def make_targets(
     if settings.targets == "vote":
         return precorrection.precorrect(votes, None, settings.seed)
     judgement = examine(prepared, looks)
-    posterior = TopClasses.of(judgement.posterior, judgement.candidates)
+    posterior = TopClasses.of(judgement.posterior.weights, judgement.posterior.classes)
     as_given = TopClasses.one_hot(prepared.labels.given, posterior.classes.shape[1])
     posterior = posterior.with_rows(judgement.verdicts == "unchecked", as_given)
     return precorrection.precorrect(votes, posterior, settings.seed)

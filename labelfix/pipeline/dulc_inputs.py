@@ -21,15 +21,14 @@ from labelfix.pipeline.finishing import prepare
 from labelfix.pipeline.inputs import load_dataset, load_features
 from labelfix.pipeline.method_judging import choose_looks
 from labelfix.pipeline.test_set import TestSet, load_test
-from labelfix.settings.common import DEFAULT_BACKBONE, BackboneSettings
+from labelfix.settings.common import BackboneSettings
+from labelfix.settings.looks import IMAGE_SIZES, LookSettings
 from labelfix.settings.train_dulc import DulcSettings
 from labelfix.training.augmentation import SMALL_SIDE, Views
 from labelfix.training.loop import Evaluate
 from labelfix.training.pixels import Pixels
 
 IMAGES_MEASURED = 25
-FEATURES_IMAGE_SIZE = 224
-"""With --features, images are opened only to look for copies, at the size that clean uses."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def _features(settings: DulcSettings, device: torch.device) -> Inputs:
     looks = choose_looks(dataset, settings, not settings.method_only)
     features = load_features(dataset, settings, settings.features)
     architecture = defaults.head_architecture(settings, features.vectors.shape[1])
-    size = settings.image_size or FEATURES_IMAGE_SIZE
+    size = settings.image_size or IMAGE_SIZES["auto"]  # at which clean reads images for copies
     settings = replace(settings, width=architecture.width, image_size=size)
     found = prepare(dataset, features, settings)
     source = Vectors(features.vectors, found.space.centre, device, settings.feature_dropout)
@@ -110,13 +109,14 @@ def _frozen_backbone(settings: DulcSettings, pretrained: bool) -> BackboneSettin
     if settings.method_only or not (pretrained or asked):
         return None
     own = settings if pretrained else _unchosen(settings)
-    return BackboneSettings(
+    return LookSettings(
         device=own.device,
-        backbone=own.backbone or DEFAULT_BACKBONE,
+        backbone=own.backbone,
         weights=own.weights,
-        image_size=own.frozen_size or own.image_size or BackboneSettings.image_size,
+        image_size=own.frozen_size or own.image_size,
         runtime=own.runtime,
-    )
+        effort=own.effort or "auto",
+    ).first()
 
 
 def _unchosen(settings: DulcSettings) -> DulcSettings:

@@ -63,4 +63,4 @@ class RunArrays:
         try:
             return np.load(self.folder / name) if (self.folder / name).exists() else None
         except (ValueError, EOFError) as error:
-            raise InputError(f"{self.folder / name} is damaged. Run again.") from error
+            raise InputError(f"{self.folder / name} is damaged. Make the run again.") from error

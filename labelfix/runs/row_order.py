@@ -78,5 +78,5 @@ def _require_newer_than_moves(file: Path, dataset: Dataset) -> None:
                 raise InputError(
                     f"{file} does not match the images: it is older than the apply that moved "
                     f"them between classes, and so changed the order of the rows. {_AGAIN} "
-                    "If you have, and only its date is old, touch it."
+                    "If you already have, and only its date is old, update that with touch."
                 )

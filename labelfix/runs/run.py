@@ -56,9 +56,11 @@ class Run(Drawn):
         """The columns of labels.csv, as text."""
         rows = read_columns(self.folder / LABELS)
         if missing := [name for name in COLUMNS if name not in rows]:
-            raise InputError(f"{self.folder / LABELS} has lost its {missing[0]} column. Run again.")
+            raise InputError(
+                f"{self.folder / LABELS} has lost its {missing[0]} column. Make the run again."
+            )
         if len(rows["path"]) != self.summary["rows"]:
-            raise InputError(f"{self.folder / LABELS} has gained or lost rows. Run again.")
+            raise InputError(f"{self.folder / LABELS} has gained or lost rows. Make the run again.")
         if "alternative_label" not in rows:  # written by 0.1
             pairs = zip(rows["suggested_label"], rows["given_label"], strict=True)
             rows["alternative_label"] = [new if new != given else "" for new, given in pairs]
@@ -130,7 +132,9 @@ def read_run(folder: Path) -> Run:
         require_known(summary["format"], FORMAT, folder / SUMMARY)
         found = find_dataset(folder, summary)
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{folder / SUMMARY} is damaged or not labelfix's. Run again.") from error
+        raise InputError(
+            f"{folder / SUMMARY} is damaged or not labelfix's. Make the run again."
+        ) from error
     if found.journey and not found.rival:
         summary |= {"run": found.journey[1], "data": found.data, "root": found.root}
         summary[FROM_RUN] = ways_from(folder, found.data, found.root)

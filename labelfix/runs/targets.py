@@ -9,8 +9,8 @@ from zipfile import BadZipFile
 import numpy as np
 
 from labelfix.errors import InputError
+from labelfix.inference.top_classes import TopClasses
 from labelfix.methods.dld.precorrection import Targets
-from labelfix.methods.top_classes import TopClasses
 from labelfix.versions import require_known
 
 FORMAT = 1

@@ -35,8 +35,8 @@ def write_run(
     write_columns(folder / layout.LABELS, {**_rows(prepared, judgement), **columns})
     text = yaml.safe_dump(dict(settings), sort_keys=False)
     (folder / layout.SETTINGS).write_text(text, encoding="utf-8")
-    posterior = judgement.posterior.astype(np.float32)
-    np.savez(folder / layout.PROBABILITIES, classes=judgement.candidates, probabilities=posterior)
+    top = judgement.posterior
+    np.savez(folder / layout.PROBABILITIES, classes=top.classes, probabilities=top.weights)
     if prepared.features:
         np.save(folder / layout.SIMILAR, prepared.space.neighbours.rows[:, :MOST_SIMILAR])
         np.save(folder / layout.EMBEDDING, np.rint(127 * prepared.space.embedding).astype(np.int8))

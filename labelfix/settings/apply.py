@@ -22,7 +22,7 @@ class ApplySettings(Settings):
     dry_run: bool = option(False, "Show the plan and change nothing.")
     only_decided: bool = option(False, "Relabel only what a person decided.")
     min_confidence: float | None = option(
-        None, "Accept the relabel and review suggestions that are this sure.", least=0, most=1
+        None, "Accept every suggestion with at least this confidence, from 0 to 1.", least=0, most=1
     )
     label_unlabelled: bool = option(
         False, "Give unlabelled training rows their suggestions, where those are sure enough."

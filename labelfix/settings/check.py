@@ -32,9 +32,13 @@ class CheckSettings(CleanSettings):
     max_unreadable: float = option(
         0.05, "Exit 2 above this share of unreadable files.", least=0, most=1
     )
-    baseline: Location | None = option(None, "Judge only rows that are not in this file.")
+    baseline: Location | None = option(
+        None, "A file from --write-baseline. Only what has changed since then can fail."
+    )
     write_baseline: Location | None = option(
-        None, "Record the rows in this file; with --baseline, only on a pass.", saved=False
+        None,
+        "Save the dataset's present state in this file; with --baseline, only on a pass.",
+        saved=False,
     )
     junit: Location | None = option(None, "Write JUnit XML to this file.", saved=False)
     markdown: Location | None = option(None, "Write a Markdown summary to this file.", saved=False)

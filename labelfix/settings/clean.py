@@ -3,7 +3,13 @@
 from dataclasses import MISSING, dataclass
 from typing import Literal
 
-from labelfix.settings.common import DATA_HELP, BackboneSettings, RunSettings, TableSettings
+from labelfix.settings.common import (
+    CLASS_NAMES_HELP,
+    DATA_HELP,
+    BackboneSettings,
+    RunSettings,
+    TableSettings,
+)
 from labelfix.settings.fields import Location, argument, option
 from labelfix.settings.looks import LookSettings
 
@@ -12,13 +18,12 @@ View = Literal["plain", "weak", "strong"]
 
 @dataclass(frozen=True)
 class CleanSettings(LookSettings, RunSettings):
-    class_names: Location | None = option(
-        None, "A CSV of label,name: what each class is in words, for labels such as 3."
-    )
+    class_names: Location | None = option(None, CLASS_NAMES_HELP)
     probabilities: Location | None = option(
         None,
         "A .npy file of your own model's out-of-sample probabilities, a column for each class in "
-        "sorted order. Judged by alone, or beside --features, --backbone or --effort.",
+        "sorted order. They are the only evidence, unless --features, --backbone or --effort "
+        "is given too.",
     )
 
     @property

@@ -7,7 +7,10 @@ from labelfix.settings.fields import Location, argument, option
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 DEFAULT_SECOND_MODEL = "hf-hub:timm/ViT-B-16-SigLIP"
-DATA_HELP = "A folder of class folders, or a table of labels: CSV, JSONL, Parquet or text."
+CLASS_NAMES_HELP = "A CSV of label,name: what each class is in words, for labels such as 3."
+DATA_HELP = (
+    "A folder with a subfolder for each class, or a table of labels: CSV, JSONL, Parquet or text."
+)
 
 
 @dataclass(frozen=True)
@@ -24,16 +27,18 @@ class TableSettings(Settings):
 
 @dataclass(frozen=True)
 class DeviceSettings(Settings):
-    device: Literal["auto", "cpu", "cuda", "mps"] = option("auto", "Where networks run.")
+    device: Literal["auto", "cpu", "cuda", "mps"] = option("auto", "Where the models run.")
 
 
 @dataclass(frozen=True)
 class BackboneSettings(DeviceSettings):
     backbone: str = option(DEFAULT_BACKBONE, "The timm model that turns images into features.")
     weights: Location | None = option(None, "A .safetensors file of weights for the backbone.")
-    image_size: int = option(224, "The side of the square the backbone sees.", least=8, most=2048)
+    image_size: int = option(
+        224, "The size in pixels at which the backbone sees images.", least=8, most=2048
+    )
     runtime: Literal["auto", "int8", "half", "float32"] = option(
-        "auto", "The backbone's arithmetic. auto takes the fastest that suits the device."
+        "auto", "The backbone's numeric precision. auto takes the fastest that suits the device."
     )
 
 
@@ -45,10 +50,17 @@ class RunSettings(BackboneSettings, TableSettings):
     out: Location | None = option(
         None, "The run folder. By default a new one under labelfix-runs/.", saved=False
     )
-    features: Location | None = option(None, "A .npy file with a row of features for each row.")
-    decisions: list[Location] | tuple[Location, ...] = option(
-        (), "A decisions CSV, taken as the truth. Repeat it for several; later ones win."
+    features: Location | None = option(
+        None,
+        "Your own embeddings: a .npy array with one row for each image.",
     )
-    group_column: str | None = option(None, "A column naming images that belong together.")
-    group_regex: str | None = option(None, "A pattern whose match in a path names its group.")
+    decisions: list[Location] | tuple[Location, ...] = option(
+        (), "A decisions CSV from the report. Repeat it for several; later ones win."
+    )
+    group_column: str | None = option(
+        None, "A column that groups related images, such as those of one patient."
+    )
+    group_regex: str | None = option(
+        None, "A regular expression that finds each image's group in its path."
+    )
     seed: int = option(0, "Seeds every random choice.", least=0, most=2**32 - 1)

@@ -16,11 +16,12 @@ class PrecorrectSettings(MethodSettings):
         None, "The timm model that turns images into features. By default the run's, or DINOv2-S."
     )
     image_size: int | None = option(  # type: ignore[assignment]
-        None, "The side of the square the backbone sees. By default the run's, or 224.",
+        None, "The size in pixels at which the backbone sees images. By default the run's, or 224.",
         least=8, most=2048,
     )  # fmt: skip
     runtime: Literal["auto", "int8", "half", "float32"] | None = option(  # type: ignore[assignment]
-        None, "The backbone's arithmetic. By default the run's, or auto: the fastest that suits."
+        None,
+        "The backbone's numeric precision. By default the run's, or auto: the fastest that suits.",
     )
     strong_features: Location | None = option(
         None, "A .npy file of strongly augmented views, to go with --features."
@@ -56,10 +57,12 @@ class TrainDldSettings(PrecorrectSettings, TrainingSettings):
         least=0, most=1,
     )  # fmt: skip
     sampling_steps: int = option(5, "Steps of the reverse process.", least=1, most=1000)
-    folds: int = option(2, "Side models that judge the rows they never saw.", least=2, most=20)
+    folds: int = option(2, "Cross-validation folds for judging the labels.", least=2, most=20)
     image_encoder: bool | None = option(
         None, "Also train a network on the pixels, best on a GPU. By default off."
     )
     encoder: str = option("resnet34", "What --image-encoder trains: timm's, or preact_resnet18.")
-    encoder_size: int = option(224, "The side of the square the encoder sees.", least=8, most=2048)
+    encoder_size: int = option(
+        224, "The size in pixels at which the encoder sees images.", least=8, most=2048
+    )
     encoder_pretrained: bool = option(False, "Start the encoder from its published weights.")

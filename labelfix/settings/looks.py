@@ -8,15 +8,17 @@ from labelfix.settings.common import DEFAULT_BACKBONE, DEFAULT_SECOND_MODEL, Bac
 from labelfix.settings.fields import option
 
 Effort = Literal["fast", "auto", "thorough"]
-QUICK_SIZE = 112
+IMAGE_SIZES = {"fast": 112, "auto": 140, "thorough": BackboneSettings.image_size}
+"""For the default backbone. Under auto, the second model sees the doubtful images in full."""
 
 
 @dataclass(frozen=True)
 class LookSettings(BackboneSettings):
     effort: Effort = option(
         "auto",
-        "fast is one look at small images. thorough shows every image to a second model too. "
-        "auto shows it the doubtful images and a sample, unless you chose the features yourself.",
+        "fast uses one model, on small images. auto also shows the doubtful images and a sample "
+        "to a second model, unless you chose the features yourself. thorough shows both models "
+        "every image, at full size.",
     )
     second_model: str | None = option(
         None,
@@ -28,19 +30,21 @@ class LookSettings(BackboneSettings):
     )
     image_size: int | None = option(  # type: ignore[assignment]
         None,
-        "The side of the square the backbone sees. By default 224, or 112 with --effort fast.",
+        "The size in pixels at which the backbone sees images. By default 112, 140 or 224, by "
+        "--effort, and 224 with --backbone or --weights.",
         least=8,
         most=2048,
     )
 
     def first(self) -> BackboneSettings:
-        # Not every other backbone runs at another size.
+        # Not every other backbone runs at another size, and a chosen one gets no second look.
         is_quick = self.effort == "fast" and self.backbone in (None, DEFAULT_BACKBONE)
+        is_usual = is_quick or not (self.backbone or self.weights)
         return BackboneSettings(
             device=self.device,
             backbone=self.backbone or DEFAULT_BACKBONE,
             weights=self.weights,
-            image_size=self.image_size or (QUICK_SIZE if is_quick else BackboneSettings.image_size),
+            image_size=self.image_size or IMAGE_SIZES[self.effort if is_usual else "thorough"],
             runtime=self.runtime,
         )
 

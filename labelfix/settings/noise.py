@@ -22,4 +22,6 @@ class InjectNoiseSettings(BackboneSettings, TableSettings):
     class_map: str | None = option(
         None, "asymmetric: next (the default), cifar10, cifar100, or a CSV of from,to rows."
     )
-    features: Location | None = option(None, "instance: a .npy file, a row for each row.")
+    features: Location | None = option(
+        None, "instance: embeddings to use, as a .npy array with one row for each image."
+    )

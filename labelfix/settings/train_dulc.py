@@ -12,15 +12,15 @@ class DulcSettings(TrainingSettings):
     """None leaves the choice to `labelfix.methods.dulc.defaults`."""
 
     features: Location | None = option(None, "Train a small head on this .npy file, not pixels.")
-    from_scratch: bool = option(False, "Start from random weights, on our schedule.")
+    from_scratch: bool = option(False, "Start from random weights, not pretrained ones.")
     backbone: str | None = option(  # type: ignore[assignment]
         None, "A timm model or preact_resnet18. By default DINOv2-S, or from scratch the paper's."
     )
     image_size: int | None = option(  # type: ignore[assignment]
-        None, "The side of the square the network sees.", least=8, most=2048
+        None, "The size in pixels of the training images.", least=8, most=2048
     )
     frozen_size: int | None = option(
-        None, "The side at which the frozen backbone looks. By default --image-size, or 224.",
+        None, "The image size for the frozen backbone. By default --image-size, or as in clean.",
         least=8, most=2048,
     )  # fmt: skip
     width: int | None = option(
@@ -38,7 +38,7 @@ class DulcSettings(TrainingSettings):
         0.3, "The share of features zeroed in training: a head's strong view.", least=0, most=0.95
     )
     folds: int | None = option(
-        None, "Judge each row by one of this many networks that never saw it; 1 is off.", least=1
+        None, "Cross-validation folds for judging the labels; 1 is off.", least=1
     )
     warmup_epochs: int | None = option(None, "First epochs, on the given labels.", least=0)
     confidence_penalty: float | None = option(

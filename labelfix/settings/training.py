@@ -11,7 +11,9 @@ from labelfix.settings.method import MethodSettings
 class TrainingSettings(MethodSettings):
     """None leaves the choice to the method: see `labelfix.training.plan.Plan.overridden`."""
 
-    test: Location | None = option(None, "A dataset to report accuracy on. It steers nothing.")
+    test: Location | None = option(
+        None, "A dataset to report accuracy on. It does not affect training."
+    )
     test_features: Location | None = option(None, "A .npy file of features for --test.")
     epochs: int | None = option(None, "Passes over the data.", least=1)
     batch_size: int | None = option(None, "Rows in a step, over all processes.", least=2)
@@ -23,7 +25,7 @@ class TrainingSettings(MethodSettings):
         None, "The decay, each step, of the average of the weights. 0 keeps none.", least=0, most=1
     )
     precision: Literal["bfloat16", "float32"] | None = option(
-        None, "Training's arithmetic. By default bfloat16 where it is faster."
+        None, "Training's numeric precision. By default bfloat16 where it is faster."
     )
     compile: bool | None = option(None, "Use torch.compile. By default off.")
     resume: bool = option(False, "Go on from the checkpoint of a stopped --out.", saved=False)

@@ -13,7 +13,7 @@ from sklearn.datasets import load_sample_image
 import labelfix
 from labelfix.features.int8.token_merging import TokenMergingViT, _merge
 
-pytest.importorskip("openvino")
+building = pytest.importorskip("labelfix.features.int8.building")
 
 WATCHED = """
 import sys, labelfix
@@ -47,6 +47,17 @@ def test_merging_leaves_fewer_patches_with_the_same_sum():
     assert merged.shape == (1, 11, 6)
     torch.testing.assert_close(merged[:, 0], tokens[:, 0])
     torch.testing.assert_close(log_sizes.exp()[0, 0] @ merged[0], tokens.sum(dim=1))
+
+
+def test_weights_that_lose_too_much_in_eight_bits_get_another_runtime(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(building, "build", lambda extractor: {"xml": b"", "bin": b""})
+    vit = timm.create_model("vit_small_patch14_dinov2", num_classes=0, img_size=28)
+    save_file(vit.state_dict(), "w.safetensors")
+    write_crop(tmp_path, "china.jpg")
+    options = {"weights": "w.safetensors", "image_size": 28, "device": "cpu"}
+    found = labelfix.extract_features("photos", out="f.npy", **options)
+    assert found.summary["extractor"]["runtime"] in ("half", "float32")
 
 
 def test_eight_bits_match_float32_even_without_vnni_and_send_nothing(tmp_path, monkeypatch):

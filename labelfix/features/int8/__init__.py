@@ -1,4 +1,4 @@
-"""The fast road on x86 processors: DINOv2 with merged tokens, in 8 bits, on OpenVINO."""
+"""Vision transformers on x86 processors: in 8 bits, on OpenVINO."""
 
 import sys
 

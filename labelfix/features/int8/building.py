@@ -13,7 +13,6 @@ import torch
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
-from labelfix.errors import InputError
 from labelfix.features.backbone import Embedder, create_network
 from labelfix.features.image_text import PREFIX
 from labelfix.features.int8.processor import describe
@@ -26,7 +25,7 @@ LEAST_COSINE = 0.95
 
 
 def build(extractor: Extractor) -> dict[str, bytes]:
-    """Return OpenVINO's two files, by their suffix."""
+    """Return OpenVINO's two files, by their suffix. Both are empty if 8 bits lose too much."""
     side = extractor.image_size
     backbone = create_network(extractor)
     network = Embedder(
@@ -38,20 +37,20 @@ def build(extractor: Extractor) -> dict[str, bytes]:
         program = torch.export.export(network, (torch.zeros(shape, dtype=torch.uint8),))
         model = ov.convert_model(program, input=list(shape))
     quantise(model, _calibration(side), describe().weight_limit)
-    _require_faithful(model, network, side)
+    if not _is_faithful(model, network, side):
+        return {"xml": b"", "bin": b""}
     with tempfile.TemporaryDirectory() as folder:
         ov.save_model(model, Path(folder, "model.xml"), compress_to_fp16=False)
         return {suffix: Path(folder, f"model.{suffix}").read_bytes() for suffix in ("xml", "bin")}
 
 
-def _require_faithful(model: ov.Model, network: Embedder, side: int) -> None:
+def _is_faithful(model: ov.Model, network: Embedder, side: int) -> bool:
     """Other weights or another processor may not take to 8 bits, and nothing else would show it."""
     run = ov.Core().compile_model(model, "CPU", describe().options)
     images = list(islice(_calibration(side), 4))
     rough = torch.from_numpy(np.concatenate([run(image)[0] for image in images]))
     exact = torch.cat([network(torch.from_numpy(image)) for image in images])
-    if not torch.cosine_similarity(rough, exact).mean() >= LEAST_COSINE:
-        raise InputError("These weights lose too much in 8 bits here. Pass --runtime half.")
+    return bool(torch.cosine_similarity(rough, exact).mean() >= LEAST_COSINE)
 
 
 def _calibration(side: int) -> Iterator[np.ndarray]:

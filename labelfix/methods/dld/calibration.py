@@ -27,14 +27,15 @@ def fit_temperature(
     their own temperature does not. No true labels are at hand, and the given ones would blame the
     model for their errors, so the posterior stands in for them.
     """
-    candidates, posterior = judgement.candidates[rows], judgement.posterior[rows]
+    posterior = judgement.posterior.take(rows)
 
     def accuracy(scores: np.ndarray) -> float:
-        return float(posterior[candidates == scores.argmax(axis=1)[:, None]].sum() / len(rows))
+        return float(posterior.weight_of(scores.argmax(axis=1)).mean())
 
     # Side models can be far too short for a long schedule. Then the frozen sources know better.
-    likeliest = np.take_along_axis(candidates, posterior.argmax(axis=1)[:, None], axis=1)
-    unseen = max(accuracy(out_of_fold), float(judgement.separation.per_class[likeliest].mean()))
+    unseen = max(
+        accuracy(out_of_fold), float(judgement.separation.per_class[posterior.best].mean())
+    )
     expected = min(unseen, accuracy(own.numpy()))
 
     def gap(log_temperature: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from labelfix.evidence.labels import Labels
 from labelfix.features.neighbours import Neighbours
-from labelfix.methods.top_classes import TopClasses, normalised
+from labelfix.inference.top_classes import TopClasses, normalised
 
 PARTITIONS = ("clean", "noisy", "hard")
 CLEAN, NOISY, HARD = range(3)

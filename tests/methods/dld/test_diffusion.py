@@ -5,6 +5,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from labelfix.inference.top_classes import TopClasses
 from labelfix.methods.dld import defaults
 from labelfix.methods.dld.network import Design, Diffusion
 from labelfix.methods.dld.objective import losses
@@ -12,7 +13,6 @@ from labelfix.methods.dld.precorrection import Targets
 from labelfix.methods.dld.sampler import sample
 from labelfix.methods.dld.schedule import TIMESTEPS, diffuse
 from labelfix.methods.dld.task import DiffusionTask, Examples, Recipe
-from labelfix.methods.top_classes import TopClasses
 
 ALPHA, BETA = 1 / TIMESTEPS, math.sqrt(1 / TIMESTEPS)
 

@@ -5,6 +5,7 @@ import pytest
 
 from labelfix.evidence.labels import Labels
 from labelfix.features.neighbours import Neighbours
+from labelfix.inference.top_classes import TopClasses
 from labelfix.methods.dld import precorrection
 from labelfix.methods.dld.precorrection import (
     CLEAN,
@@ -20,7 +21,6 @@ from labelfix.methods.dld.precorrection import (
     precorrect,
     vote,
 )
-from labelfix.methods.top_classes import TopClasses
 
 
 def made_up_votes(rows=200, classes=4, k=7):

@@ -13,7 +13,7 @@ class TopClasses:
     classes: np.ndarray
     """(rows, k) class indices."""
     weights: np.ndarray
-    """(rows, k). A row sums to one, or is all zeros."""
+    """(rows, k). A row sums to at most one."""
 
     @classmethod
     def of(cls, weights: np.ndarray, classes: np.ndarray) -> "TopClasses":
@@ -41,6 +41,13 @@ class TopClasses:
         """(rows,): the heaviest class, or -1 where a row is all zeros."""
         heaviest = self.classes[np.arange(len(self.classes)), self.weights.argmax(axis=1)]
         return np.where(self.weights.any(axis=1), heaviest, -1)
+
+    def take(self, rows: np.ndarray) -> "TopClasses":
+        return TopClasses(self.classes[rows], self.weights[rows])
+
+    def weight_of(self, classes: np.ndarray) -> np.ndarray:
+        """Return each row's weight on its one of (rows,) `classes`."""
+        return np.asarray((self.weights * (self.classes == classes[:, None])).sum(axis=1))
 
     def with_rows(self, rows: np.ndarray, other: "TopClasses") -> "TopClasses":
         """Take the rows that the mask `rows` marks from `other`."""
