@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 import traceback
 from importlib import import_module
@@ -48,6 +49,8 @@ def _fail(message: str, code: int) -> NoReturn:
 
 
 def main() -> NoReturn:
+    # numpy, SciPy and faiss each bring an OpenBLAS, whose idle threads would spin against the rest.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -16,6 +16,8 @@ _STRAY_BYTE = re.compile(r"(\\*)([\udc80-\udcff])|(\\+)(?=udc[89a-f][0-9a-f])")
 _SPELLED_BYTE = re.compile(r"(\\+)u(dc[89a-f][0-9a-f])")
 
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+_MARKS = [*'\\",;\t\r\n', *(f"\0{first}" for first in "'=+-@ \v\f")]
+"""One of these is in any ASCII cell that is not written as it is. A zero marks its start."""
 
 
 def protect(text: str) -> str:
@@ -51,19 +53,27 @@ def join_cells(cells: Iterable[str], delimiter: str = ",") -> str:
     Semicolons and tabs are quoted whatever the delimiter: a spreadsheet that splits on them
     would otherwise find a new cell, and perhaps a formula, in the middle of a name.
     """
-    quoted = (
-        '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
-        for cell in cells
-    )
-    return delimiter.join(quoted) or '""'
+    return delimiter.join(map(_quoted, cells)) or '""'
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
 
 
 def write_columns(file: Path, columns: Mapping[str, Sequence[str]]) -> None:
     """Write a CSV that is either whole or absent."""
-    records = zip(*(map(protect, column) for column in columns.values()), strict=True)
+    records = zip(*map(_written, columns.values()), strict=True)
     with replacing(file) as temporary, temporary.open("w", encoding="utf-8", newline="") as table:
         table.write(join_cells(map(protect, columns)) + "\n")
-        table.writelines(join_cells(record) + "\n" for record in records)
+        table.writelines((",".join(record) or '""') + "\n" for record in records)
+
+
+def _written(column: Sequence[str]) -> Iterable[str]:
+    """Most columns have no cell to protect or quote, which one search can tell."""
+    text = "\0" + "\0".join(column)
+    if text.isascii() and not any(mark in text for mark in _MARKS):
+        return column
+    return (_quoted(protect(cell)) for cell in column)
 
 
 def require_own_table(out: Path, data: Path, command: str, headers: Sequence[bytes]) -> None:

@@ -141,8 +141,10 @@ class _Disk:
 def _search(paths: Sequence[str], root: str, named: bool) -> list[Parts | None]:
     """Match each path to the image below `root` whose path ends most like it."""
     by_ending = defaultdict(list)
-    images = walk(root, searching=True).images
-    for parts in images or (walk(root).images if named else ()):
+    images = walk(root, searching=True).images or (walk(root).images if named else [])
+    if not images:
+        return [None] * len(paths)
+    for parts in images:
         *folders, name = (part.replace(" ", "_") for part in parts)  # as an upload is renamed
         for key in _keys(name):
             for start in range(len(parts)):

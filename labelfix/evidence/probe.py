@@ -3,8 +3,9 @@
 A row without kin is left out in closed form. Rows with kin are dealt into folds by family.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain, pairwise
 
 import numpy as np
 from scipy import linalg, sparse
@@ -14,6 +15,7 @@ from labelfix.evidence.folds import assign_folds
 from labelfix.evidence.labels import sample
 from labelfix.evidence.source import MANY_CLASSES, Source, chunks, entries, products
 from labelfix.evidence.space import FeatureSpace, cholesky
+from labelfix.features.prefetch import T, in_threads
 
 LINEAR_RIDGE = 4.0
 """The straight part of the fit is held this many times tighter than the curved part."""
@@ -21,9 +23,11 @@ FAMILY_FOLDS = 8
 MOST_BYTES_KEPT = 2**29
 
 
-def kernel(directions: np.ndarray, landmarks: np.ndarray, sharpness: float) -> np.ndarray:
+def kernel(
+    directions: np.ndarray, landmarks: np.ndarray, sharpness: float, out: np.ndarray | None = None
+) -> np.ndarray:
     """Return the (rows, landmarks) Gaussian kernel between vectors of length one."""
-    values = directions @ (landmarks.T * np.float32(sharpness))
+    values = np.matmul(directions * np.float32(sharpness), landmarks.T, out=out)
     values -= sharpness
     return np.exp(values, out=values)
 
@@ -32,8 +36,12 @@ def basis(
     directions: np.ndarray, landmarks: np.ndarray, typical: np.ndarray, sharpness: float
 ) -> np.ndarray:
     """Return (rows, 1 + dimensions + landmarks): a constant, the features and their kernel."""
-    constant = np.ones((len(directions), 1), np.float32)
-    return np.hstack([constant, directions, kernel(directions, landmarks, sharpness) - typical])
+    straight = 1 + directions.shape[1]
+    expanded = np.empty((len(directions), straight + len(landmarks)), np.float32)
+    expanded[:, 0], expanded[:, 1:straight] = 1, directions
+    curved = kernel(directions, landmarks, sharpness, out=expanded[:, straight:])
+    curved -= typical
+    return expanded
 
 
 class Probe(Source):
@@ -59,19 +67,20 @@ class Probe(Source):
         curved = among_landmarks + 0.01 * np.eye(len(self.landmarks))
         penalty = tuning.RIDGE * linalg.block_diag(1e-3, straight, curved)
         grams = {fold: np.zeros_like(penalty) for fold in {0, *np.unique(self.folds).tolist()}}
-        for rows, expanded in self._chunks():
-            for fold in np.unique(self.folds[rows]).tolist():
-                part = expanded[(self.folds[rows] == fold) & labels.trainable[rows]]
-                grams[fold] += part.T @ part
+        for parts in self._map(self._grams):
+            for fold, gram in parts.items():
+                grams[fold] += gram
         whole = sum(grams.values(), penalty)
-        self.inverses = {
-            fold: _inverse(whole - gram if fold else whole) for fold, gram in grams.items()
-        }
-        self.leverage = np.zeros(len(has_kin), np.float32)
-        inverse = self.inverses[0].astype(np.float32)
-        for rows, expanded in self._chunks():
-            self.leverage[rows] = np.einsum("ij,ij->i", expanded @ inverse, expanded)
-        self.leverage = np.clip(self.leverage, 0, 0.999) * labels.trainable * ~has_kin
+        roots = {fold: cholesky(whole - gram if fold else whole) for fold, gram in grams.items()}
+        unroot = linalg.lapack.dtrtri(roots[0])[0].astype(np.float32)
+        self.inverses = {fold: _inverse(roots.pop(fold)) for fold in grams}
+        leverage = np.concatenate(list(self._map(lambda _, points: _squares(points, unroot))))
+        self.leverage = np.clip(leverage, 0, 0.999) * labels.trainable * ~has_kin
+
+    def _grams(self, rows: slice, expanded: np.ndarray) -> dict[int, np.ndarray]:
+        folds = np.where(self.space.labels.trainable[rows], self.folds[rows], -1)
+        parts = {fold: expanded[folds == fold] for fold in np.unique(folds[folds >= 0]).tolist()}
+        return {fold: part.T @ part for fold, part in parts.items()}
 
     def scores(self, targets: sparse.csr_array) -> Iterator[np.ndarray]:
         return self._scores(targets, None)
@@ -86,7 +95,8 @@ class Probe(Source):
         for fold, moments in self._moments(targets):
             sums = np.ascontiguousarray(moments[:, straight])
             fits[fold] = self._solved(fold, moments), sums, np.einsum("ij,ij->i", sums, sums)
-        for rows, expanded in self._chunks():
+
+        def score(rows: slice, expanded: np.ndarray) -> np.ndarray:
             folds = self.folds[rows]
             own = entries(targets[rows], None if at is None else at[rows])
             own[folds > 0] = 0
@@ -102,7 +112,9 @@ class Probe(Source):
             leverage = self.leverage[rows, None]
             scores[0] -= leverage * own
             scores[0] /= 1 - leverage
-            yield scores
+            return scores
+
+        return self._map(score)
 
     def layout(self, rows: np.ndarray, members: np.ndarray, codes: np.ndarray) -> np.ndarray:
         return self.space.layout(rows, members)
@@ -121,14 +133,18 @@ class Probe(Source):
         parts = {
             f: np.zeros((targets.shape[1], len(i)), np.float32) for f, i in self.inverses.items()
         }
-        for rows, expanded in self._chunks():
-            for fold, part in parts.items():
-                taught = sparse.csr_array(
-                    targets[rows] * (self.folds[rows, None] == fold)
-                ).T.tocsr()
+
+        def sums(rows: slice, expanded: np.ndarray) -> list[tuple[int, np.ndarray, np.ndarray]]:
+            found, folds, some = [], self.folds[rows], targets[rows]
+            for fold in np.unique(folds).tolist():
+                taught = sparse.csr_array(some * (folds[:, None] == fold)).T.tocsr()
                 taught.eliminate_zeros()
                 present = np.flatnonzero(np.diff(taught.indptr))
-                part[present] += taught[present] @ expanded
+                found.append((fold, present, taught[present] @ expanded))
+            return found
+
+        for fold, present, part in chain.from_iterable(self._map(sums)):
+            parts[fold][present] += part
         whole = parts.pop(0)
         for part in parts.values():
             whole += part
@@ -137,22 +153,32 @@ class Probe(Source):
             fold, part = parts.popitem()
             yield fold, np.subtract(whole, part, out=part)
 
-    def _chunks(self) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yield the basis a chunk at a time, keeping as much of it as fits."""
-        for rows in chunks(len(self.folds), len(self.space.labels.classes)):
+    def _map(self, work: Callable[[slice, np.ndarray], T]) -> Iterator[T]:
+        """Work on each chunk of rows with its basis, keeping as much of that as fits."""
+
+        def run(rows: slice) -> T:
             expanded = self._kept.get(rows.start)
             if expanded is None:
                 directions = self.space.compact[rows]
                 expanded = basis(directions, self.landmarks, self.typical, self.sharpness)
-                if len(self._kept) * expanded.nbytes < MOST_BYTES_KEPT:
+                if rows.stop * expanded[0].nbytes < MOST_BYTES_KEPT:
                     self._kept[rows.start] = expanded
-            yield rows, expanded
+            return work(rows, expanded)
+
+        return in_threads(run, chunks(len(self.folds), len(self.space.labels.classes)))
 
 
-def _inverse(matrix: np.ndarray) -> np.ndarray:
-    """Invert a positive definite matrix, in a third of the general routine's time."""
-    upper = linalg.lapack.dpotri(cholesky(matrix))[0]
+def _inverse(root: np.ndarray) -> np.ndarray:
+    """Invert a matrix by its Cholesky root, in a third of the general routine's time."""
+    upper = linalg.lapack.dpotri(root)[0]
     return upper + np.triu(upper, 1).T
+
+
+def _squares(points: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    """Return each row's squared length in `points @ upper`, skipping most of the zeros."""
+    edges = np.linspace(0, len(upper), 7).astype(int).tolist()
+    blocks = (points[:, :end] @ upper[:end, start:end] for start, end in pairwise(edges))
+    return np.sum([np.einsum("ij,ij->i", block, block) for block in blocks], axis=0)
 
 
 def _cosines_without(along: np.ndarray, squares: np.ndarray, own: np.ndarray) -> np.ndarray:

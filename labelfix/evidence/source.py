@@ -50,7 +50,7 @@ class Source(ABC):
 
 def chunks(rows: int, classes: int) -> list[slice]:
     """Divide the rows so that no chunk of scores is large."""
-    size = int(np.clip(CELLS_PER_CHUNK // classes, 256, 8192))
+    size = int(np.clip(CELLS_PER_CHUNK // classes, 256, 2048))
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 

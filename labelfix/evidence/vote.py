@@ -7,6 +7,7 @@ from scipy import sparse
 
 from labelfix.evidence.source import Source, chunks, entries
 from labelfix.evidence.space import FeatureSpace
+from labelfix.features.prefetch import in_threads
 
 SMOOTHING = 0.01
 
@@ -24,9 +25,13 @@ class NeighbourVote(Source):
         return self._scores(targets, classes)
 
     def _scores(self, targets: sparse.csr_array, at: np.ndarray | None) -> Iterator[np.ndarray]:
-        for rows in chunks(*targets.shape):
-            votes = entries(self.space.graph[rows] @ targets, None if at is None else at[rows])
-            yield np.log(votes + SMOOTHING)[None]
+        graph = self.space.graph
+
+        def score(rows: slice) -> np.ndarray:
+            votes = entries(graph[rows] @ targets, None if at is None else at[rows])
+            return np.log(votes + SMOOTHING)[None]
+
+        return in_threads(score, chunks(*targets.shape))
 
     def layout(self, rows: np.ndarray, members: np.ndarray, codes: np.ndarray) -> np.ndarray:
         return self.space.layout(rows, members)

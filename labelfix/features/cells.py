@@ -4,6 +4,7 @@ An inverted file scans its lists query by query. Here a cell's queries take one 
 """
 
 from concurrent.futures import ThreadPoolExecutor
+from math import isqrt
 
 import faiss
 import numpy as np
@@ -12,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from labelfix.features.devices import cores
 
 ROWS_PER_CELL = 200
+"""At least. Finding each row's cell would grow with the square of the rows, so cells grow too."""
 VOTES = 8
 """A query votes for this many of its nearest cells, the nearer the more."""
 CANDIDATES = 5000
@@ -23,7 +25,8 @@ class Cells:
     def __init__(self, base: np.ndarray) -> None:
         rows, dimensions = base.shape
         options = {"niter": 6, "max_points_per_centroid": 24, "min_points_per_centroid": 1}
-        clustering = faiss.Kmeans(dimensions, max(rows // ROWS_PER_CELL, 1), **options)
+        cells = max(min(rows // ROWS_PER_CELL, 2 * isqrt(rows)), 1)
+        clustering = faiss.Kmeans(dimensions, cells, **options)
         clustering.train(base)
         self.base, self.centres = base, np.asarray(clustering.centroids)
         self.lengths = np.einsum("ij,ij->i", base, base)

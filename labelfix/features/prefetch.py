@@ -1,8 +1,10 @@
 """Working ahead of a consumer."""
 
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -38,7 +40,32 @@ def prefetch(
             yield waiting.popleft().result()
 
 
-def in_threads(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
-    """Map array work over the cores. Small products gain nothing from the threads of BLAS."""
-    with threadpool_limits(1, "blas"):
+def in_threads(work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
+    """Map array work over the cores, all of it: BLAS by itself shares out only the products."""
+    if len(tasks) < 2:
+        yield from map(work, tasks)
+        return
+    with _ONE_BLAS_THREAD:
         yield from prefetch(work, tasks, min(cores(), MOST_THREADS))
+
+
+class _OneBlasThread:
+    """Counts its users, since generators that are read side by side end in any order."""
+
+    def __init__(self) -> None:
+        self.lock, self.users, self.limits = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.limits.enter_context(threadpool_limits(1, "blas"))
+            self.users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                self.limits.close()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()

@@ -32,6 +32,8 @@ class Judgement(Verdicts):
     notes: list[str]
     held_out: dict[str, Any] | None
     """Whether cleaning helps, where there are features and validation or test rows."""
+    joint_embedding: np.ndarray | None = None
+    """(rows, at most 128): after a second look, the leading components of both models' features."""
 
 
 def judge(

@@ -22,6 +22,8 @@ from labelfix.issues.prepared import PreparedDataset
 
 SOURCES = ("second probe", "second vote", ClassNames.name)
 MOST_NOTES = 5
+SECOND_IN_EMBEDDING = 1.5
+"""A review learns from the doubtful rows, which the second model saw at full size."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +80,10 @@ def judge_again(
     second = [Probe(space, SOURCES[0]), NeighbourVote(space, SOURCES[1]), names]
     judgement = judge(prepared, [*sources, *second], renamed(labels, misnamed))
     origin: dict[str, Any] = {"model": look.model, "rows": len(look.rows)}
+    joint = np.c_[prepared.space.embedding, SECOND_IN_EMBEDDING * space.embedding]
     return replace(
         judgement,
+        joint_embedding=FeatureSpace(joint, labels).embedding.astype(np.float16),
         judged_by=[s | origin if s["source"] in SOURCES else s for s in judgement.judged_by],
         notes=[describe(block, labels.classes) for block in misnamed[:MOST_NOTES]],
     )

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 from labelfix.evidence.labels import one_hot
 from labelfix.features.neighbours import unit
 
-CLASS_VARIANCE, LABEL_VARIANCE = 1.5, 1.5
+CLASS_VARIANCE, LABEL_VARIANCE = 5.0, 5.0
 """Of the prior on u and v. More learns faster, and is misled more by a few odd answers."""
 PAIR_VARIANCE, LEVEL_VARIANCE, SLOPE_VARIANCE = 0.5, 0.3, 0.05
 SUREST = 6.0

@@ -39,7 +39,9 @@ def write_run(
     np.savez(folder / layout.PROBABILITIES, classes=top.classes, probabilities=top.weights)
     if prepared.features:
         np.save(folder / layout.SIMILAR, prepared.space.neighbours.rows[:, :MOST_SIMILAR])
-        np.save(folder / layout.EMBEDDING, np.rint(127 * prepared.space.embedding).astype(np.int8))
+        joint = judgement.joint_embedding
+        embedding = prepared.space.embedding if joint is None else joint
+        np.save(folder / layout.EMBEDDING, np.rint(127 * embedding).astype(np.int8))
         advice = advise_on_classes(prepared, judgement.verdicts == "keep")
         summary = {**summary, "class_advice": advice}
     files = {file.name for file in folder.glob("[!.]*")} | {layout.SUMMARY, layout.REPORT}
