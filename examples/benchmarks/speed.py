@@ -72,17 +72,25 @@ def function(title: str, work: Path, name: str, *arguments: str, **options: obje
     print(f"{title + ', from Python':<44}{figures}   calls: {calls} s", flush=True)
 
 
-def write_images(folder: Path, rows: int, size: tuple[int, int], suffix: str, seed: int) -> None:
-    """Write crops of two photos, a class for each half of each, with a camera's grain."""
-    random = np.random.default_rng(seed)
+def write_images(
+    folder: Path, rows: int, size: tuple[int, int], suffix: str, seed: int, crops: bool = False
+) -> None:
+    """Write parts of two photos, a class for each half of each, with a camera's grain.
+
+    Each image is four parts side by side. With `crops` it is one, so that many are cropped copies.
+    """
+    random, across = np.random.default_rng(seed), 1 if crops else 2
     photos = [Image.fromarray(pixels) for pixels in load_sample_images().images]
-    grain = Image.effect_noise(size, 40).convert("RGB")
+    grain, image = Image.effect_noise(size, 40).convert("RGB"), Image.new("RGB", size)
+    width, height = (-(-side // across) for side in size)
     for row in range(rows):
-        left, top = 320 * (row // 2 % 2) + random.uniform(0, 120), random.uniform(0, 270)
-        crop = photos[row % 2].resize(size, box=(left, top, left + 200, top + 150))
+        for x, y in np.ndindex(across, across):
+            left, top = 320 * (row // 2 % 2) + random.uniform(0, 120), random.uniform(0, 270)
+            part = photos[row % 2].resize((width, height), box=(left, top, left + 200, top + 150))
+            image.paste(part, (x * width, y * height))
         (folder / f"class{row % 4}").mkdir(parents=True, exist_ok=True)
         file = folder / f"class{row % 4}/{row:06d}.{suffix}"
-        Image.blend(crop, grain, 0.1).save(file, quality=90, compress_level=1)
+        Image.blend(image, grain, 0.1).save(file, quality=90, compress_level=1)
 
 
 def write_features(work: Path, paths: Sequence[str], true: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Whether two image files show the same picture, by their pixels."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,10 +40,23 @@ class Likeness:
     """Whether the larger holds no more detail than the smaller."""
 
 
-def compare_files(one_file: str, other_file: str, warp: np.ndarray) -> Likeness | None:
+def reduced(file: str) -> Image.Image:
+    """Open an image at the most that the comparison of an altered pair can use."""
+    image = open_image(file, LONGEST_ALTERED)
+    image.thumbnail((round(LONGEST_ALTERED / SHRINK),) * 2, Image.Resampling.BILINEAR)
+    return image
+
+
+def compare_files(
+    files: Sequence[str], warp: np.ndarray, open_reduced: Callable[[str], Image.Image] = reduced
+) -> Likeness | None:
     """As `compare`, but a near miss gets further tries. None if either file cannot be read."""
+    may_be_upright = np.abs(warp - np.eye(3)).max() < 4 * SNAP
     try:
-        one, other = (open_image(file, LONGEST_SIDE) for file in (one_file, other_file))
+        one, other = (
+            open_image(file, LONGEST_SIDE) if may_be_upright else open_reduced(file)
+            for file in files
+        )
     except UnreadableImage:
         return None
     plain = _nearest_plain(warp)

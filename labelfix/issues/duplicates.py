@@ -9,6 +9,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from PIL import Image
@@ -19,7 +20,7 @@ from labelfix.features.devices import cores
 from labelfix.features.neighbours import nearest
 from labelfix.features.prefetch import MOST_THREADS
 from labelfix.issues import alignment
-from labelfix.issues.comparison import compare, compare_files, is_tinted
+from labelfix.issues.comparison import compare, compare_files, is_tinted, reduced
 from labelfix.issues.result_cache import ResultCache
 from labelfix.progress import progress
 
@@ -31,6 +32,8 @@ MOST_THUMBNAIL_MISMATCH = 4.0
 MOST_FAILURES = 3
 """A row with this many mere lookalikes, such as a fixed camera's frame, is compared no further."""
 COMPARED_AT_ONCE = 64
+IMAGES_KEPT = 128
+"""Decoded, at up to 2.5 MB each: an image with several copies is in several pairs."""
 UNTRIED, DIFFERENT, ALTERED, SAME, ENLARGED = range(5)
 PAIR = np.dtype([("key", "u8"), ("warp", "f2", (2, 3)), ("correlation", "f4"), ("outcome", "u1")])
 FEWEST_TELLING_LINKS = 3
@@ -140,6 +143,7 @@ class _Comparer:
 
     def __init__(self, dataset: Dataset, greys: np.ndarray, pairs: np.ndarray) -> None:
         self.files, self.greys, self.pairs = dataset.files, greys, pairs
+        self.open_reduced = lru_cache(IMAGES_KEPT)(reduced)
         self.memory = ResultCache("copies", dataset)
         self.known = np.frombuffer(self.memory.get(), PAIR)
         self.found = np.zeros(len(pairs), PAIR)
@@ -202,7 +206,7 @@ class _Comparer:
         small = [Image.fromarray(self.greys[row]).convert("RGB") for row in rows]
         if compare(small[0], small[1], warp, steps=0).mismatch > MOST_THUMBNAIL_MISMATCH:
             return DIFFERENT
-        found = compare_files(self.files[rows[0]], self.files[rows[1]], warp)
+        found = compare_files([self.files[row] for row in rows], warp, self.open_reduced)
         if not found:
             return UNTRIED
         if found.mismatch > 1:
