@@ -52,7 +52,7 @@ LEAST_FLIP = 0.005
 CONFUSION_BY_UNCERTAINTY, CONFUSION_BY_LOOKALIKES, CONFUSION_THRESHOLD = 8.0, 6.0, 3.0
 """a, b and c in the log-odds that labels were confused."""
 UNCERTAINTY_IF_FLIPS, UNCERTAINTY_IF_CONFUSIONS = 1.2, 0.8
-"""κ: the most doubt that is the evidence's own, as a multiple of the overlap."""
+"""κ: the most uncertainty that is the evidence's own, as a multiple of the overlap."""
 BLUR = 0.45
 """At this share of what guessing would leave, the overlap is measured at half its size."""
 TILT = 0.58
@@ -88,5 +88,7 @@ SHARED_RISK = 1.0
 """How much of a class's uncertainty counts against a change to it, where labels were confused."""
 DISSENT_RISK = 1.0
 """The same for the class names' uncertainty about that class in that image."""
+OVERLAP_RISK = 20.0
+"""The factor on u D* O, for flips. Lower changes right labels where the features are weak."""
 UNSEEN_BELOW, UNSEEN_ABOVE = 0.6, 2.0
 """The interval's reach on each side of the estimate, as multiples of the evidence's uncertainty."""

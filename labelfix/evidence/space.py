@@ -70,6 +70,12 @@ class FeatureSpace:
         return unit(self.directions @ basis)
 
     @cached_property
+    def rank(self) -> int:
+        """How many of the `embedding`'s components vary at all."""
+        variances = self.embedding[:: 1 + len(self.vectors) // EMBEDDING_ROWS].var(axis=0)
+        return max(int((variances > ROUNDING * variances.sum()).sum()), 1)
+
+    @cached_property
     def neighbours(self) -> Neighbours:
         """Each row's nearest training rows, outside its own family."""
         if not (found := self.searched):

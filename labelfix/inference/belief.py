@@ -28,6 +28,10 @@ class Belief:
     confused: float
     """π: the probability that wrong labels follow the images, as people's do."""
     identifiability: Identifiability
+    lookalikes: float = 0.0
+    """u: 1 if the flips all go to the runner-up class, and 0 if they fall anywhere."""
+    overlap: float = 0.0
+    """O: how much the classes overlap, measured without the labels."""
 
     @property
     def predicted(self) -> np.ndarray:

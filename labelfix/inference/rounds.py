@@ -32,6 +32,8 @@ class _Fit:
     confused: float
     cut: float
     identifiability: Identifiability
+    lookalikes: float
+    overlap: float
 
 
 def infer(
@@ -47,6 +49,13 @@ def infer(
     Decisions teach the sources, but not the noise model: a few wrong ones would flatten it.
     """
     return _Rounds(labels, sources, seed, observed).run(advance)
+
+
+def _confusion(excess: float, lookalikes: float) -> float:
+    """Return π, from the uncertainty as a multiple of the overlap and from where the flips go."""
+    by_uncertainty = tuning.CONFUSION_BY_UNCERTAINTY * np.log(excess)
+    by_lookalikes = tuning.CONFUSION_BY_LOOKALIKES * lookalikes
+    return float(expit(by_uncertainty + by_lookalikes - tuning.CONFUSION_THRESHOLD))
 
 
 class _Rounds:
@@ -97,6 +106,8 @@ class _Rounds:
             fit.uncertainty,
             fit.confused,
             fit.identifiability,
+            fit.lookalikes,
+            fit.overlap,
         )
 
     def _fit(self, first: _Fit | None) -> _Fit:
@@ -108,19 +119,10 @@ class _Rounds:
         fitted = float(rows.uncertainty(rows.softmax(logits)).mean()) + 1e-9
         weights = self.weighing.by_source(calibration.weights)
         overlap = measure_overlap(self.sources, weights, self.numbers, rows, logits) or fitted
-        if first:
-            confused = first.confused
-        else:
-            odds = (
-                tuning.CONFUSION_BY_UNCERTAINTY * np.log(fitted / overlap)
-                - tuning.CONFUSION_THRESHOLD
-            )
-            confused = float(
-                expit(odds + tuning.CONFUSION_BY_LOOKALIKES * self._lookalikes(logits, plain))
-            )
-        most = (
-            1 - confused
-        ) * tuning.UNCERTAINTY_IF_FLIPS + confused * tuning.UNCERTAINTY_IF_CONFUSIONS
+        lookalikes = first.lookalikes if first else self._lookalikes(logits, plain)
+        confused = first.confused if first else _confusion(fitted / overlap, lookalikes)
+        ceilings = tuning.UNCERTAINTY_IF_FLIPS, tuning.UNCERTAINTY_IF_CONFUSIONS
+        most = float(np.interp(confused, (0, 1), ceilings))
         uncertainty = min(fitted, most * overlap, first.uncertainty if first else 1)
         cut = 1 - uncertainty / fitted
         calibration = calibration.discounted(cut, usual, scores)
@@ -133,7 +135,9 @@ class _Rounds:
             if first
             else measure_identifiability(rows, noise.prior(rows, logits))
         )
-        return _Fit(calibration, noise, uncertainty, confused, cut, identifiability)
+        return _Fit(
+            calibration, noise, uncertainty, confused, cut, identifiability, lookalikes, overlap
+        )
 
     def _next_targets(self, posterior: np.ndarray, first: _Fit) -> sparse.csr_array:
         """Return the posterior, with class sizes evened out as far as confusions explain them.

@@ -83,13 +83,16 @@ def _risk(belief: Belief) -> np.ndarray:
 
     Where labels were confused, the sources have learnt some of the errors: most of all in classes
     that they are unsure of, and where the names disagree. An unseen class may as well be its rival.
+    Flips between look-alike classes that overlap may be the evidence's own mistakes.
     """
     rows, predicted = belief.candidates, belief.predicted
     sizes = np.maximum(np.bincount(predicted, minlength=rows.classes), 1)
     uncertainty = np.bincount(predicted, rows.uncertainty(belief.prior), rows.classes) / sizes
     learnt = uncertainty[rows.indices] + tuning.DISSENT_RISK * belief.dissent
+    mistaken = max(belief.lookalikes, 0) * belief.uncertainty * min(belief.overlap, 1)
     return (
         tuning.SHARED_RISK * belief.confused * learnt
+        + tuning.OVERLAP_RISK * (1 - belief.confused) * mistaken
         + (1 - belief.identifiability.seen[rows.indices]) / 2
     )
 

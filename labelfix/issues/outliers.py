@@ -10,7 +10,8 @@ from labelfix.inference.belief import Belief
 from labelfix.issues.prepared import PreparedDataset
 
 SUPPORT_WEIGHT = 0.6
-SMALLEST_SPREAD = 0.02
+SMALLEST_SPREAD = 2.8
+"""Over the features' rank. In few dimensions, every class lies close to every row."""
 BLANK = 100.0
 """The oddness of an image that shows nothing: its features may well resemble a class."""
 
@@ -52,5 +53,5 @@ def _by_features(prepared: PreparedDataset, belief: Belief) -> np.ndarray:
         return np.zeros(len(known))
     present, places = np.unique(nearest[known], return_inverse=True)
     fit[known] -= ndimage.median(fit[known], places, np.arange(len(present)))[places]
-    spread = max(1.4826 * np.median(np.abs(fit[known])), SMALLEST_SPREAD)
+    spread = max(1.4826 * np.median(np.abs(fit[known])), SMALLEST_SPREAD / space.rank)
     return np.where(known, -fit / spread, 0)

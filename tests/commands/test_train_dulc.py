@@ -97,7 +97,7 @@ def test_without_folds_a_networks_memory_does_not_count(tmp_path):
 @pytest.mark.parametrize(
     ("given", "first", "second"),
     [
-        ({}, (DEFAULT_BACKBONE, 224), True),
+        ({}, (DEFAULT_BACKBONE, 140), True),
         ({"image_size": 56}, (DEFAULT_BACKBONE, 56), True),
         ({"backbone": "test_vit", "image_size": 32}, ("test_vit", 32), False),
         ({"method_only": True}, None, False),

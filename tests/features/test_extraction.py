@@ -10,8 +10,11 @@ import pytest
 import timm
 from huggingface_hub.errors import LocalEntryNotFoundError
 from safetensors.torch import load_file, save_file
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from labelfix.features.prefetch import in_threads
 from labelfix.features.torch_runtime import TorchRuntime
+from labelfix.settings.common import BackboneSettings
 from labelfix.settings.looks import LookSettings
 from tests.making import labelfix, tiny_backbone, write_colours
 
@@ -142,7 +145,21 @@ def test_joblib_still_carries_lokys_executor():
         assert pool.submit(abs, -2).result() == 2
 
 
-def test_a_quick_look_is_small_only_for_the_default_backbone():
-    assert LookSettings(effort="fast").first().image_size == 112
-    assert LookSettings(effort="fast", backbone="resnet18").first().image_size == 224
-    assert LookSettings(effort="fast", image_size=224).first() == LookSettings().first()
+@pytest.mark.parametrize(
+    "chosen", [{"backbone": "resnet18"}, {"effort": "thorough"}, {"weights": "w"}]
+)
+def test_the_first_look_is_small_only_where_a_second_or_haste_makes_up_for_it(chosen):
+    fast, auto, full = (LookSettings(**s).first() for s in ({"effort": "fast"}, {}, chosen))
+    assert fast.image_size < auto.image_size < full.image_size == BackboneSettings().image_size
+    assert LookSettings(effort="fast", backbone="resnet18").first().image_size == full.image_size
+    assert LookSettings(effort="fast", image_size=224).first() == BackboneSettings()
+
+
+def test_maps_that_are_read_side_by_side_give_blas_its_threads_back():
+    def threads(_=None):
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        during = list(zip(*(in_threads(threads, range(3)) for _ in range(2)), strict=True))
+        assert (during, threads()) == ([({1}, {1})] * 3, before)

@@ -5,6 +5,8 @@ from unittest import mock
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits
+from sklearn.decomposition import PCA
 
 from labelfix import find_issues, tuning
 from labelfix.evidence.probe import Probe
@@ -136,6 +138,12 @@ def confused_labels_are_not_changed_against_the_names():
     return changed(0.01, 0.5, confused=0) and not changed(0.01, 0.5, confused=1)
 
 
+def right_labels_are_not_changed_where_lookalike_classes_overlap():
+    digits = load_digits()
+    features = digits.data[:, -24:]  # the bottom three lines of pixels
+    return np.mean(find_issues(digits.target, features=features).label != digits.target) < 0.003
+
+
 def a_few_odd_rows_keep_their_suggestions():
     features, true, labels = blobs(rows=900, noise=0.2)
     features[:9] += 0.4 * np.random.default_rng(0).normal(size=(9, 24))
@@ -166,6 +174,7 @@ def the_interval_covers_errors_that_the_features_share():
         (small_noisy_classes_are_still_corrected, {"IDENTIFIABLE_ROWS": 1}),
         (confused_labels_are_not_changed_to_a_doubtful_class, {"SHARED_RISK": 0}),
         (confused_labels_are_not_changed_against_the_names, {"DISSENT_RISK": 0}),
+        (right_labels_are_not_changed_where_lookalike_classes_overlap, {"OVERLAP_RISK": 0}),
         (a_few_odd_rows_keep_their_suggestions, {"LEAST_STRANGERS": 1}),
         (the_interval_covers_errors_that_the_features_share, {"UNSEEN_ABOVE": 0}),
     ],
@@ -176,3 +185,9 @@ def test_a_safeguard_is_needed(case, without, monkeypatch):
     for name, value in without.items():
         monkeypatch.setattr(tuning, name, value)
     assert not case()
+
+
+def test_hard_rows_in_few_dimensions_are_not_outliers():
+    digits = load_digits()
+    found = find_issues(digits.target, features=PCA(9).fit_transform(digits.data))
+    assert found.summary["flags"]["outlier"] < 0.01 * len(digits.target)
