@@ -10,8 +10,9 @@ from labelfix.inference.belief import Belief
 from labelfix.issues.prepared import PreparedDataset
 
 SUPPORT_WEIGHT = 0.6
-SMALLEST_SPREAD = 2.8
-"""Over the features' rank. In few dimensions, every class lies close to every row."""
+SMALLEST_SPREAD = 0.02
+LOW_RANK = 4.7
+"""In so few dimensions every row lies close to some class, and a hard row only seems odd."""
 BLANK = 100.0
 """The oddness of an image that shows nothing: its features may well resemble a class."""
 
@@ -53,5 +54,6 @@ def _by_features(prepared: PreparedDataset, belief: Belief) -> np.ndarray:
         return np.zeros(len(known))
     present, places = np.unique(nearest[known], return_inverse=True)
     fit[known] -= ndimage.median(fit[known], places, np.arange(len(present)))[places]
-    spread = max(1.4826 * np.median(np.abs(fit[known])), SMALLEST_SPREAD / space.rank)
+    least = max(SMALLEST_SPREAD, (LOW_RANK / space.rank) ** 2)
+    spread = max(1.4826 * np.median(np.abs(fit[known])), least)
     return np.where(known, -fit / spread, 0)

@@ -1,9 +1,11 @@
 """The processes that torchrun starts. Without torchrun there is one, and these do nothing."""
 
+import gc
 import inspect
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 import torch
@@ -40,6 +42,9 @@ def joined(device: torch.device) -> Iterator[torch.device]:
         torch.cuda.set_device(device)
     # Windows has no NCCL, and Gloo takes CUDA tensors too.
     with_nccl = device.type == "cuda" and dist.is_nccl_available()
+    # Imported any later, as by timm, this keeps the group in its functions' defaults. The group's
+    # threads then outlive `leave`, and now and then abort the process as it exits.
+    import_module("torch.distributed.nn")
     dist.init_process_group("nccl" if with_nccl else "gloo")
     try:
         yield device
@@ -49,6 +54,7 @@ def joined(device: torch.device) -> Iterator[torch.device]:
 
 def leave() -> None:
     if _joined():
+        gc.collect()  # a finished DistributedDataParallel holds the group too
         dist.destroy_process_group()
 
 

@@ -1,6 +1,5 @@
 import os
 import shutil
-import socket
 import subprocess
 import sys
 from unittest import mock
@@ -112,19 +111,36 @@ def test_weights_that_cannot_be_had_get_one_message(tmp_path, extract):
         assert advice in result.err
 
 
+TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="torchrun's rendezvous varies")
+LEAVING = """
+import pathlib, torch
+from labelfix.training import ranks
+with ranks.joined(torch.device("cpu")):
+    import torch.distributed.nn
+    ranks.from_all("share")
+names = [file.read_text() for file in pathlib.Path("/proc/self/task").glob("*/comm")]
+assert not any("pt_gloo" in name for name in names), names
+"""
+
+
+@on_linux
+def test_no_thread_of_the_ranks_is_left_to_abort_the_exit(tmp_path):
+    (tmp_path / "leave.py").write_text(LEAVING)
+    done = subprocess.run([*TORCHRUN, tmp_path / "leave.py"], capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+
+
+@on_linux
 def test_two_ranks_give_the_features_of_one(tmp_path, extract):
     expected = extract()
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    torchrun += ["--master-addr=127.0.0.1", f"--master-port={port}", "-m", "labelfix"]
+    torchrun = [*TORCHRUN, "-m", "labelfix"]
     done = subprocess.run(
         [*torchrun, "extract-features", "photos", "--out", "two.npy", "--json", *extract.backbone],
         env=os.environ | {"LABELFIX_CACHE_DIR": str(tmp_path / "shared")},
         capture_output=True,
-        check=True,
     )
+    assert done.returncode == 0, done.stderr.decode()
     assert np.array_equal(np.load("two.npy"), expected)
     assert len(done.stdout.splitlines()) == 1
 

@@ -146,7 +146,7 @@ def right_labels_are_not_changed_where_lookalike_classes_overlap():
 
 def a_few_odd_rows_keep_their_suggestions():
     features, true, labels = blobs(rows=900, noise=0.2)
-    features[:9] += 0.4 * np.random.default_rng(0).normal(size=(9, 24))
+    features[:9] += 0.55 * np.random.default_rng(0).normal(size=(9, 24))
     labels[:9] = (true[:9] + 1) % 3
     return (find_issues(labels, features=features).suggested_label == true)[:9].sum() >= 7
 
