@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from labelfix.data.cells import protect, read_columns, relative_paths, write_columns
+from labelfix.data.cells import join_cells, protect, read_columns, relative_paths, write_columns
 from labelfix.data.names import as_label
 from labelfix.data.reading import read_dataset
 from tests.data.files import write_images
@@ -84,3 +84,11 @@ def test_paths_hold_from_a_folder_that_is_reached_by_a_link(tmp_path):
     write_columns(file, {"path": relative_paths(dataset.files, file), "label": dataset.labels})
     assert (file.parent / read_columns(file)["path"][0]).exists()
     assert read_dataset(file).hashes == dataset.hashes
+
+
+def test_a_lone_odd_cell_in_a_plain_column_is_protected_and_quoted(tmp_path):
+    for mark in map(chr, range(1, 128)):
+        for cell in (f"{mark}x", f"x{mark}udc80"):
+            write_columns(tmp_path / "t.csv", {"name": ["plain", cell]})
+            expected = f"name\nplain\n{join_cells([protect(cell)])}\n"
+            assert (tmp_path / "t.csv").read_bytes() == expected.encode()
