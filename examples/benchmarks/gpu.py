@@ -63,7 +63,7 @@ class Bench:
         self.devices = {"reference": "cpu", "tested": "cpu" if self.tiny else options.device}
         self.device = pick_device(self.devices["tested"])
         self.backbone = {name: getattr(options, name) for name in ("backbone", "weights")}
-        self.side = options.image_size
+        self.side, self.second_model = options.image_size, options.second_model
         self.dataset = read_dataset(options.data)
         self.timer = EpochTimer(self.dataset, self.device, options.batch_size, self.tiny)
         order = np.random.default_rng(0).permutation(len(self.dataset))
@@ -137,10 +137,13 @@ class Bench:
         data, device = self.dataset.source, self.devices["tested"]
         _, reference = timed(partial(peer.features_of, str(data)))
         _, seconds = timed(partial(self.extract, data, "tested"))
-        with mock.patch.dict(os.environ, LABELFIX_CACHE_DIR=str(self.work / "cold")):
-            options = {"device": device, "out": self.work / "whole", **self.backbone}
-            _, whole = timed(partial(labelfix.clean, data, **options))
-        detail = f"{reference / seconds:.1f}x the peer's extraction; clean takes {whole:.1f} s"
+        detail = f"{reference / seconds:.1f}x the peer's extraction"
+        efforts = {"fast": None} | ({"auto": self.second_model} if self.second_model else {})
+        for effort, second in efforts.items():
+            with mock.patch.dict(os.environ, LABELFIX_CACHE_DIR=str(self.work / effort)):
+                options = {"device": device, "out": self.work / "whole", "second_model": second}
+                clean = partial(labelfix.clean, data, effort=effort, **options, **self.backbone)
+                detail += f"; clean --effort {effort} takes {timed(clean)[1]:.1f} s"
         return Result(True, detail, reference, seconds)
 
     def check_neighbours(self) -> Result:
@@ -262,6 +265,7 @@ def main() -> int:
     parser.add_argument("--device", default="cuda", choices=["cuda", "mps", "cpu"])
     parser.add_argument("--backbone", default=DEFAULT_BACKBONE)
     parser.add_argument("--weights", type=Path, help="the backbone's .safetensors file")
+    parser.add_argument("--second-model", help="also time clean with this one: local-dir:FOLDER")
     parser.add_argument("--image-size", type=int, default=224)
     parser.add_argument("--batch-size", type=int, default=512, help="of the timed epochs")
     options = parser.parse_args()

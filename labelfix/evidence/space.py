@@ -57,7 +57,7 @@ class FeatureSpace:
 
     @cached_property
     def embedding(self) -> np.ndarray:
-        """(rows, at most 128): the leading principal components, of length one.
+        """(rows, at most 128) float16: the leading principal components, of length one.
 
         They come from a randomised range finder (Halko, Martinsson and Tropp 2011).
         """
@@ -67,12 +67,15 @@ class FeatureSpace:
         for _ in range(3):
             basis = np.linalg.qr(some.T @ (some @ basis))[0]
         basis = basis @ np.linalg.svd(some @ basis, full_matrices=False)[2].T
-        return unit(self.directions @ basis)
+        parts = chunks(len(self.directions), len(basis))
+        return np.concatenate([unit(self.directions[c] @ basis).astype(np.float16) for c in parts])
 
     @cached_property
     def rank(self) -> int:
         """How many of the `embedding`'s components vary at all."""
-        variances = self.embedding[:: 1 + len(self.vectors) // EMBEDDING_ROWS].var(axis=0)
+        variances = self.embedding[:: 1 + len(self.vectors) // EMBEDDING_ROWS].var(
+            axis=0, dtype="f"
+        )
         return max(int((variances > ROUNDING * variances.sum()).sum()), 1)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Working ahead of a consumer."""
+"""Working ahead of a consumer, in threads or processes."""
 
 import threading
 from collections import deque
@@ -45,7 +45,7 @@ def in_threads(work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
     if len(tasks) < 2:
         yield from map(work, tasks)
         return
-    with _ONE_BLAS_THREAD:
+    with ONE_BLAS_THREAD:
         yield from prefetch(work, tasks, min(cores(), MOST_THREADS))
 
 
@@ -68,4 +68,4 @@ class _OneBlasThread:
                 self.limits.close()
 
 
-_ONE_BLAS_THREAD = _OneBlasThread()
+ONE_BLAS_THREAD = _OneBlasThread()

@@ -10,6 +10,7 @@ from scipy.special import expit
 from labelfix import tuning
 from labelfix.evidence.labels import Labels, one_hot, sample
 from labelfix.evidence.source import Source, chunks
+from labelfix.features.prefetch import ONE_BLAS_THREAD
 from labelfix.inference.belief import Belief
 from labelfix.inference.calibration import Calibration, calibrate, sharpness_for
 from labelfix.inference.candidates import Candidates, as_targets, choose_candidates, gather_scores
@@ -48,7 +49,8 @@ def infer(
     `observed` (rows,) replaces the dataset's labels where whole classes are known to be misnamed.
     Decisions teach the sources, but not the noise model: a few wrong ones would flatten it.
     """
-    return _Rounds(labels, sources, seed, observed).run(advance)
+    with ONE_BLAS_THREAD:  # the fits are small, and numpy's idle threads spin against SciPy's
+        return _Rounds(labels, sources, seed, observed).run(advance)
 
 
 def _confusion(excess: float, lookalikes: float) -> float:

@@ -29,7 +29,7 @@ def advise_on_classes(prepared: PreparedDataset, kept: np.ndarray) -> dict[str, 
     members = {c: sample(usable & kept & (labels.given == c), ROWS_PER_CLASS, 0) for c in largest}
     if len(members) < 2:
         return {"merge": [], "split": []}
-    usual = float(np.median(pdist([points[rows].mean(axis=0) for rows in members.values()])))
+    usual = float(np.median(pdist([points[r].mean(axis=0, dtype="f") for r in members.values()])))
     parts = {c: found for c, rows in members.items() if (found := _halves(points, rows, usual))}
     if 2 * len(parts) > len(members):  # such as two cameras, which no class is to blame for
         parts = {}
@@ -71,7 +71,7 @@ def _halves(points: np.ndarray, rows: np.ndarray, usual: float) -> list[np.ndarr
     if len(rows) < 4 * FEWEST_ROWS:
         return []
     rows = np.random.default_rng(0).permutation(rows)
-    fitted = points[rows[::2]]
+    fitted = points[rows[::2]].astype(np.float32)
     middle = fitted.mean(axis=0)
     direction = np.linalg.svd(fitted - middle, full_matrices=False)[2][0]
     for _ in range(10):

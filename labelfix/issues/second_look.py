@@ -83,7 +83,7 @@ def judge_again(
     joint = np.c_[prepared.space.embedding, SECOND_IN_EMBEDDING * space.embedding]
     return replace(
         judgement,
-        joint_embedding=FeatureSpace(joint, labels).embedding.astype(np.float16),
+        joint_embedding=FeatureSpace(joint, labels).embedding,
         judged_by=[s | origin if s["source"] in SOURCES else s for s in judgement.judged_by],
         notes=[describe(block, labels.classes) for block in misnamed[:MOST_NOTES]],
     )
