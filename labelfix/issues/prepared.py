@@ -62,6 +62,11 @@ class PreparedDataset:
     def probe(self) -> Probe:
         return Probe(self.space)
 
+    def free_memory(self) -> None:
+        """Forget the space and the probe, which for a million rows take 3 GB."""
+        for name in ("space", "probe"):
+            vars(self).pop(name, None)
+
 
 def require_classes(dataset: Dataset) -> None:
     """Refuse a dataset of one class before any long work."""

@@ -50,7 +50,9 @@ def finish(
     settings, kept = keep_frame(stage, settings, prepared.dataset)
     whole = {**run_summary(stage.command, prepared, judgement, words), **kept, **(summary or {})}
     saved = as_saved(replace(settings, decisions=tuple(decision_files(settings))))
-    write_page(write_run(stage, prepared, judgement, saved, columns, whole), stage.folder / REPORT)
+    run = write_run(stage, prepared, judgement, saved, columns, whole)
+    prepared.free_memory()
+    write_page(run, stage.folder / REPORT)
     stage.commit()
     if log_of(stage.target):  # an audit of the same labels still holds
         Review(stage.target).publish(page=True)
