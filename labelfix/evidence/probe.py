@@ -67,20 +67,18 @@ class Probe(Source):
         curved = among_landmarks + 0.01 * np.eye(len(self.landmarks))
         penalty = tuning.RIDGE * linalg.block_diag(1e-3, straight, curved)
         grams = {fold: np.zeros_like(penalty) for fold in {0, *np.unique(self.folds).tolist()}}
-        for parts in self._map(self._grams):
-            for fold, gram in parts.items():
-                grams[fold] += gram
+        self._chunks = chunks(len(self.folds), len(labels.classes))
+        for rows in self._chunks:  # not in threads, where each would hold Gram matrices of its own
+            expanded = self._basis(rows)
+            for fold in np.unique(self.folds[rows]).tolist():
+                part = expanded[(self.folds[rows] == fold) & labels.trainable[rows]]
+                grams[fold] += part.T @ part
         whole = sum(grams.values(), penalty)
         roots = {fold: cholesky(whole - gram if fold else whole) for fold, gram in grams.items()}
         unroot = linalg.lapack.dtrtri(roots[0])[0].astype(np.float32)
         self.inverses = {fold: _inverse(roots.pop(fold)) for fold in grams}
         leverage = np.concatenate(list(self._map(lambda _, points: _squares(points, unroot))))
         self.leverage = np.clip(leverage, 0, 0.999) * labels.trainable * ~has_kin
-
-    def _grams(self, rows: slice, expanded: np.ndarray) -> dict[int, np.ndarray]:
-        folds = np.where(self.space.labels.trainable[rows], self.folds[rows], -1)
-        parts = {fold: expanded[folds == fold] for fold in np.unique(folds[folds >= 0]).tolist()}
-        return {fold: part.T @ part for fold, part in parts.items()}
 
     def scores(self, targets: sparse.csr_array) -> Iterator[np.ndarray]:
         return self._scores(targets, None)
@@ -154,18 +152,17 @@ class Probe(Source):
             yield fold, np.subtract(whole, part, out=part)
 
     def _map(self, work: Callable[[slice, np.ndarray], T]) -> Iterator[T]:
-        """Work on each chunk of rows with its basis, keeping as much of that as fits."""
+        """Work on each chunk of rows, with its basis."""
+        return in_threads(lambda rows: work(rows, self._basis(rows)), self._chunks)
 
-        def run(rows: slice) -> T:
-            expanded = self._kept.get(rows.start)
-            if expanded is None:
-                directions = self.space.compact[rows]
-                expanded = basis(directions, self.landmarks, self.typical, self.sharpness)
-                if rows.stop * expanded[0].nbytes < MOST_BYTES_KEPT:
-                    self._kept[rows.start] = expanded
-            return work(rows, expanded)
-
-        return in_threads(run, chunks(len(self.folds), len(self.space.labels.classes)))
+    def _basis(self, rows: slice) -> np.ndarray:
+        """Return a chunk's basis, keeping as many as fit."""
+        expanded = self._kept.get(rows.start)
+        if expanded is None:
+            expanded = basis(self.space.compact[rows], self.landmarks, self.typical, self.sharpness)
+            if rows.stop * expanded[0].nbytes < MOST_BYTES_KEPT:
+                self._kept[rows.start] = expanded
+        return expanded
 
 
 def _inverse(root: np.ndarray) -> np.ndarray:
