@@ -52,7 +52,7 @@ def test_decisions_that_a_browser_holds_in_format_1_are_taken_over(report, tmp_p
 
 
 def test_storage_is_left_alone_until_the_browser_has_answered_the_page(report, tab):
-    tab.add_init_script("""{
+    tab.add_init_script("""if (location.protocol === "file:") {
         const read = Storage.prototype.getItem;
         const ask = navigator.locks.query.bind(navigator.locks);
         navigator.locks.query = () => ask().finally(() => (window.answered = true));
