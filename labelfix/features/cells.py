@@ -8,9 +8,9 @@ from math import isqrt
 
 import faiss
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from labelfix.features.devices import cores
+from labelfix.features.prefetch import ONE_BLAS_THREAD
 
 ROWS_PER_CELL = 200
 """At least. Finding each row's cell would grow with the square of the rows, so cells grow too."""
@@ -53,7 +53,7 @@ class Cells:
 
         # Cells are too small to share out, and faiss's threads would spin against those of BLAS.
         pool = ThreadPoolExecutor(cores(), initializer=faiss.omp_set_num_threads, initargs=(1,))
-        with threadpool_limits(1, "blas"), pool:
+        with ONE_BLAS_THREAD, pool:
             groups = _grouped(near[:, 0], len(self.centres))
             list(pool.map(search_cell, [group for group in groups if len(group)]))
         return squares, positions

@@ -66,7 +66,7 @@ def align(
     """
     count, both_ways = len(pairs), np.r_[pairs, pairs[:, ::-1]]  # either may be the crop
     fits, places = np.empty(2 * count, np.float32), np.empty(2 * count, np.int16)
-    _operators()
+    tried = _operators()[0]  # built here, or each thread would build its own
     tasks = _tasks(np.argsort(both_ways[:, 1], kind="stable"))
     for some, found in zip(
         tasks, in_threads(lambda some: _search(greys, both_ways[some]), tasks), strict=True
@@ -75,7 +75,7 @@ def align(
         advance(len(some) // 2)
     chosen = np.arange(count) + count * (fits[count:] > fits[:count])
     spot, orientation = np.divmod(places[chosen], len(ORIENTATIONS))
-    warps = _operators()[0][spot] @ ORIENTATIONS[orientation].transpose(0, 2, 1)
+    warps = tried[spot] @ ORIENTATIONS[orientation].transpose(0, 2, 1)
 
     def polish(some: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return _polish(greys, both_ways[chosen[some]], warps[some])

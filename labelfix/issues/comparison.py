@@ -48,7 +48,7 @@ def reduced(file: str) -> Image.Image:
 
 
 def compare_files(
-    files: Sequence[str], warp: np.ndarray, open_reduced: Callable[[str], Image.Image] = reduced
+    files: Sequence[str], warp: np.ndarray, open_reduced: Callable[[str], Image.Image]
 ) -> Likeness | None:
     """As `compare`, but a near miss gets further tries. None if either file cannot be read."""
     may_be_upright = np.abs(warp - np.eye(3)).max() < 4 * SNAP

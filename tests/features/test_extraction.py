@@ -166,7 +166,7 @@ def test_joblib_still_carries_lokys_executor():
 )
 def test_the_first_look_is_small_only_where_a_second_or_haste_makes_up_for_it(chosen):
     fast, auto, full = (LookSettings(**s).first() for s in ({"effort": "fast"}, {}, chosen))
-    assert fast.image_size < auto.image_size < full.image_size == BackboneSettings().image_size
+    assert (fast.image_size, auto.image_size, full.image_size) == (112, 140, 224)
     assert LookSettings(effort="fast", backbone="resnet18").first().image_size == full.image_size
     assert LookSettings(effort="fast", image_size=224).first() == BackboneSettings()
 
