@@ -13,11 +13,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - { system: ubuntu-latest, python: "3.11" }
-          - { system: ubuntu-latest, python: "3.13" }
-          - { system: macos-latest, python: "3.13" }
-          - { system: windows-latest, python: "3.13" }
+        system: [ubuntu-latest, macos-latest, windows-latest]
     runs-on: ${{ matrix.system }}
     timeout-minutes: 45
     steps:
@@ -28,14 +24,14 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v7
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - name: Install the CPU build of the newest torch
         if: runner.os == 'Linux' # elsewhere it is the usual one
         run: pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
       - run: pip install --editable ".[dev,heic]"
       - run: pytest -q
       - name: Lint and check the types
-        if: matrix.python == '3.11'
+        if: runner.os == 'Linux'
         run: |
           ruff check .
           ruff format --check .

@@ -3,7 +3,7 @@
 # Set the CI/CD variable LABELFIX_SOURCE to one version of labelfix: a wheel, or a Git URL that
 # ends in @COMMIT. The cache is keyed by the pinned libraries, so raising one embeds all again.
 labels:
-  image: python:3.11
+  image: python:3.15
   variables:
     LABELFIX_CACHE_DIR: $CI_PROJECT_DIR/.cache/labelfix
     HF_HOME: $CI_PROJECT_DIR/.cache/huggingface

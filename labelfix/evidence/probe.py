@@ -15,7 +15,7 @@ from labelfix.evidence.folds import assign_folds
 from labelfix.evidence.labels import sample
 from labelfix.evidence.source import MANY_CLASSES, Source, chunks, entries, products
 from labelfix.evidence.space import FeatureSpace, cholesky
-from labelfix.features.prefetch import T, in_threads
+from labelfix.features.prefetch import in_threads
 
 LINEAR_RIDGE = 4.0
 """The straight part of the fit is held this many times tighter than the curved part."""
@@ -151,7 +151,7 @@ class Probe(Source):
             fold, part = parts.popitem()
             yield fold, np.subtract(whole, part, out=part)
 
-    def _map(self, work: Callable[[slice, np.ndarray], T]) -> Iterator[T]:
+    def _map[T](self, work: Callable[[slice, np.ndarray], T]) -> Iterator[T]:
         """Work on each chunk of rows, with its basis."""
         return in_threads(lambda rows: work(rows, self._basis(rows)), self._chunks)
 

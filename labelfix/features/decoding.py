@@ -16,7 +16,7 @@ from labelfix.data.images import UnreadableImage, open_image
 from labelfix.data.pictures import FULL_SIDE, is_slow, picture
 from labelfix.features import views
 from labelfix.features.devices import cores
-from labelfix.features.prefetch import R, T, prefetch
+from labelfix.features.prefetch import prefetch
 from labelfix.features.thumbnails import thumbnail
 
 IMAGES_PER_TASK = 8
@@ -49,7 +49,9 @@ def decode_squares(
     return _pooled(partial(_squares, side), jobs, sum(map(len, jobs)), lead)
 
 
-def _pooled(work: Callable[[T], R], tasks: Iterable[T], images: int, lead: int = 0) -> Iterator[R]:
+def _pooled[T, R](
+    work: Callable[[T], R], tasks: Iterable[T], images: int, lead: int = 0
+) -> Iterator[R]:
     """Results come through pipes. A container has too little shared memory for a DataLoader's."""
     workers = min(cores(), MOST_WORKERS)
     if workers >= FEWEST_CORES and images >= FEWEST_IMAGES:

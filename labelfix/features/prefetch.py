@@ -5,21 +5,17 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from labelfix.features.devices import cores
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 TASKS_PER_WORKER = 3
 MOST_THREADS = 8
-"""More would only wait for the interpreter's lock."""
+"""More would only wait for the interpreter's lock, and each may hold a large decoded image."""
 
 
-def prefetch(
+def prefetch[T, R](
     work: Callable[[T], R],
     tasks: Iterable[T],
     workers: int,
@@ -40,7 +36,7 @@ def prefetch(
             yield waiting.popleft().result()
 
 
-def in_threads(work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
+def in_threads[T, R](work: Callable[[T], R], tasks: Sequence[T]) -> Iterator[R]:
     """Map array work over the cores, all of it: BLAS by itself shares out only the products."""
     if len(tasks) < 2:
         yield from map(work, tasks)

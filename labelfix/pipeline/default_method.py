@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from labelfix.data.class_names import class_words, read_class_names
 from labelfix.data.dataset import Dataset
@@ -21,12 +20,9 @@ from labelfix.settings.clean import CleanSettings
 from labelfix.settings.fields import Location
 from labelfix.settings.method import MethodSettings
 
-S = TypeVar("S", bound=CleanSettings)
-Saved = TypeVar("Saved", bound=CleanSettings | MethodSettings)
-
 
 @dataclass(frozen=True)
-class Probed(Generic[S]):
+class Probed[S: CleanSettings]:
     prepared: PreparedDataset
     judgement: Judgement
     settings: S
@@ -39,7 +35,7 @@ class Probed(Generic[S]):
             write_model(folder, to_model(self.prepared, self.judgement))
 
 
-def probe(dataset: Dataset, settings: S, insist: bool = False) -> Probed[S]:
+def probe[S: CleanSettings](dataset: Dataset, settings: S, insist: bool = False) -> Probed[S]:
     """With `insist`, a second model that cannot be had is an error."""
     require_classes(dataset)
     stated, scores = stated_words(dataset, settings.class_names), None
@@ -67,9 +63,9 @@ def stated_words(dataset: Dataset, file: Location | None) -> dict[str, str]:
     return read_class_names(Path(file), dataset.classes) if file else {}
 
 
-def with_second_look(
-    settings: Saved, second: ImageTextModel | None, judgement: Judgement | None = None
-) -> Saved:
+def with_second_look[S: CleanSettings | MethodSettings](
+    settings: S, second: ImageTextModel | None, judgement: Judgement | None = None
+) -> S:
     """Name the second model if it counted, so that the saved settings replay the run."""
     if judgement and any("unavailable" in source for source in judgement.judged_by):
         return replace(settings, effort="fast", second_model=None)

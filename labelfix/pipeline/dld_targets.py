@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -30,10 +30,8 @@ NEIGHBOURS = 50
 CHOICES = ("neighbours", "metric", "targets")
 EXTRACTION = ("features", "backbone", "weights", "image_size", "runtime")
 
-S = TypeVar("S", bound=PrecorrectSettings)
 
-
-def inherited(settings: S) -> S:
+def inherited[S: PrecorrectSettings](settings: S) -> S:
     """Fill what was left unsaid from DATA, where that is a run."""
     run = input_run(settings)
     groups: list[Sequence[str]] = [[name] for name in (*CHOICES, "class_names")]
@@ -45,12 +43,12 @@ def inherited(settings: S) -> S:
     return inherit(settings, run, *groups)
 
 
-def with_backbone(settings: S) -> S:
+def with_backbone[S: PrecorrectSettings](settings: S) -> S:
     usual = {k: v for k, v in vars(BackboneSettings()).items() if getattr(settings, k) is None}
     return replace(settings, **usual)
 
 
-def with_defaults(settings: S, labels: Labels) -> S:
+def with_defaults[S: PrecorrectSettings](settings: S, labels: Labels) -> S:
     """A vote of more neighbours than a typical class has rows would be won by other classes."""
     sizes = np.bincount(labels.given[labels.trainable])
     typical = int(np.median(sizes[sizes > 0]))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
 from PIL import Image
 
@@ -18,8 +18,6 @@ from labelfix.settings.fields import Frame
 
 TABLE = "data.csv"
 
-S = TypeVar("S", bound=RunSettings)
-
 
 def read_frame(frame: Frame, read: Callable[[Path], Dataset]) -> Dataset:
     with TemporaryDirectory(prefix="labelfix-") as folder:
@@ -30,7 +28,9 @@ def read_frame(frame: Frame, read: Callable[[Path], Dataset]) -> Dataset:
             raise InputError(str(error).replace(str(file), "The data frame")) from error
 
 
-def keep_frame(stage: Stage, settings: S, dataset: Dataset) -> tuple[S, dict[str, str]]:
+def keep_frame[S: RunSettings](
+    stage: Stage, settings: S, dataset: Dataset
+) -> tuple[S, dict[str, str]]:
     """Save a frame in its run, for apply and --config. Return the settings and summary to match."""
     kept = stage.target / TABLE
     if isinstance(settings.data, Frame):

@@ -146,7 +146,7 @@ class Cards:
         closeness = 1 - np.nan_to_num(self.run.arrays.error_probability, nan=1)
         if (points := self.run.arrays.embedding) is not None:
             given = np.unique(first_with_key(self.rows["given_label"]), return_inverse=True)[1]
-            centres = unit(one_hot(np.where(plain, given, -1), given.max() + 1).T @ points)
+            centres = unit(one_hot(np.where(plain, given, -1), int(given.max()) + 1).T @ points)
             closeness *= 127 + np.einsum("ij,ij->i", points, centres[given])
         return np.lexsort((-closeness, ~plain))
 

@@ -1,7 +1,6 @@
 """Small pictures for the page, made once for each image content."""
 
 import io
-import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,9 +9,8 @@ from PIL import Image
 from labelfix.data.hashing import hash_file
 from labelfix.data.images import UnreadableImage, open_image
 from labelfix.data.pictures import FULL_SIDE, is_slow, picture, picture_store
-
-MOST_THREADS = 8
-"""Each holds a decoded image, which for a large PNG is hundreds of megabytes."""
+from labelfix.features.devices import cores
+from labelfix.features.prefetch import MOST_THREADS
 
 
 def original(file: str, digest: str, side: int | None = None) -> Image.Image | None:
@@ -37,7 +35,7 @@ def thumbnails(files: Mapping[str, str], side: int) -> dict[str, bytes]:
         image = original(files[digest], digest, side)
         return picture(image, side) if image else None
 
-    with ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(MOST_THREADS, cores())) as pool:
         drawn = zip(missing, pool.map(draw, missing), strict=True)
         new = {digest: content for digest, content in drawn if content}
     store.put(new)

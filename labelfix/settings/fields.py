@@ -11,7 +11,7 @@ import sys
 import types
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin
 
 from labelfix.cache import remove_stale
 from labelfix.errors import InputError
@@ -19,10 +19,6 @@ from labelfix.shortages import needing_memory
 
 Location = str | Path | os.PathLike[str]
 """A path, or a Run. Once resolved it is a Path; wrap it in Path() to tell the type checker."""
-
-P = ParamSpec("P")
-S = TypeVar("S")
-R = TypeVar("R")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -72,7 +68,7 @@ def shape(annotation: Any) -> tuple[Any, bool]:
     return shape(get_args(annotation)[0])[0], True
 
 
-def step(settings: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R]]:
+def step[**P, S, R](settings: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R]]:
     """Give a function of one settings object the signature of that object's constructor."""
 
     def decorate(function: Callable[[S], R]) -> Callable[P, R]:
