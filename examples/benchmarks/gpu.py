@@ -34,13 +34,14 @@ from labelfix.data.reading import read_dataset
 from labelfix.features.devices import pick_device
 from labelfix.features.neighbours import nearest
 from labelfix.methods.dulc.objective import Dulc
-from labelfix.settings.common import DEFAULT_BACKBONE
+from labelfix.settings.common import DEFAULT_BACKBONE, DEFAULT_SECOND_MODEL
 from labelfix.training.pixels import Pixels
 from labelfix.training.plan import fastest_precision
 
 ROWS, FEW_ROWS = 2048, 128
-RUNS = ["clean", "precorrect", "dld", "dld-encoder", "dulc-head", "dulc-fine-tune", "dulc-scratch"]
-NOT_TINY = ["speed", "epoch-compiled"]
+ON_PIXELS = ["dulc-fine-tune", "dulc-last-blocks", "dulc-scratch"]
+RUNS = ["clean", "second-look", "precorrect", "dld", "dld-encoder", "dulc-head", *ON_PIXELS]
+NOT_TINY = ["speed", "second-look", "epoch-compiled"]
 
 
 @dataclass
@@ -103,10 +104,14 @@ class Bench:
             "out": self.work / f"{name}-{side}",
         }
         precision = {"precision": "float32"} if self.devices[side] == "cpu" else {}
-        if name == "dulc-fine-tune":
+        if name == "second-look":
+            options |= self.backbone | {"second_model": self.second_model, "effort": "thorough"}
+            return partial(labelfix.clean, self.few, **options)
+        if name in ("dulc-fine-tune", "dulc-last-blocks"):
             options |= self.backbone | precision | {"image_size": min(self.side, 112), "epochs": 2}
+            options["last_blocks"] = 2 if name == "dulc-last-blocks" else 0
             return partial(labelfix.train_dulc, self.few, batch_size=32, **options)
-        if name in ("dulc-scratch", "resume"):
+        if name in ("dulc-scratch", "resume", "replay"):
             options |= precision | {"from_scratch": True, "image_size": 32, "epochs": 2}
             options |= {"width": 8, "mixup": 1, "contrastive_weight": 0.025, "batch_size": 128}
             return partial(labelfix.train_dulc, self.sample, test=self.few, **options)
@@ -138,8 +143,7 @@ class Bench:
         _, reference = timed(partial(peer.features_of, str(data)))
         _, seconds = timed(partial(self.extract, data, "tested"))
         detail = f"{reference / seconds:.1f}x the peer's extraction"
-        efforts = {"fast": None} | ({"auto": self.second_model} if self.second_model else {})
-        for effort, second in efforts.items():
+        for effort, second in {"fast": None, "auto": self.second_model}.items():
             with mock.patch.dict(os.environ, LABELFIX_CACHE_DIR=str(self.work / effort)):
                 options = {"device": device, "out": self.work / "whole", "second_model": second}
                 clean = partial(labelfix.clean, data, effort=effort, **options, **self.backbone)
@@ -177,7 +181,7 @@ class Bench:
         if ours.epochs:
             loss, expected = ours.epochs[-1]["loss"], theirs.epochs[-1]["loss"]
             detail += f"; loss {loss:.4f} against {expected:.4f}"
-            if name in ("dulc-fine-tune", "dulc-scratch"):
+            if name in ON_PIXELS:
                 passed = abs(loss / expected - 1) <= 0.1
         return Result(passed, detail, reference, seconds)
 
@@ -195,12 +199,20 @@ class Bench:
         passed = resumed and abs(loss / expected - 1) <= 0.02
         return Result(passed, f"loss {loss:.4f} against {expected:.4f} left alone")
 
+    def check_replay(self) -> Result:
+        """A step that is replayed as a CUDA graph must learn like one that is launched."""
+        ours, seconds = self.run("dulc-scratch", "tested")
+        with mock.patch("labelfix.training.loop.can_replay", return_value=False):
+            launched, reference = self.run("replay", "tested")
+        loss, expected = ours.epochs[-1]["loss"], launched.epochs[-1]["loss"]
+        detail = f"loss {loss:.4f} against {expected:.4f} without a graph"
+        return Result(abs(loss / expected - 1) <= 0.02, detail, reference, seconds)
+
     def check_predict(self) -> Result:
         """The models trained on the device must predict alike on both."""
         worst = {}
-        for name in ("dld", "dulc-head", "dulc-fine-tune", "dulc-scratch"):
-            pixels = name in ("dulc-fine-tune", "dulc-scratch")
-            data, features = (self.few, None) if pixels else (self.sample, self.features)
+        for name in ("dld", "dulc-head", *ON_PIXELS):
+            data, features = (self.few, None) if name in ON_PIXELS else (self.sample, self.features)
             predict = partial(labelfix.predict, self.run(name, "tested")[0].folder, data)
             ours, theirs = (
                 predict(features=features, device=device, out=self.work / "predicted.csv")
@@ -231,6 +243,7 @@ CHECKS: dict[str, Callable[[Bench], Result]] = {
     "augmentation": Bench.check_augmentation,
     **{name: partial(Bench.check_run, name=name) for name in RUNS},
     "resume": Bench.check_resume,
+    "replay": Bench.check_replay,
     "predict": Bench.check_predict,
     "epoch": Bench.check_epoch,
     "epoch-loader-bfloat16": partial(Bench.check_epoch, loader=True),
@@ -265,7 +278,7 @@ def main() -> int:
     parser.add_argument("--device", default="cuda", choices=["cuda", "mps", "cpu"])
     parser.add_argument("--backbone", default=DEFAULT_BACKBONE)
     parser.add_argument("--weights", type=Path, help="the backbone's .safetensors file")
-    parser.add_argument("--second-model", help="also time clean with this one: local-dir:FOLDER")
+    parser.add_argument("--second-model", default=DEFAULT_SECOND_MODEL, help="or local-dir:FOLDER")
     parser.add_argument("--image-size", type=int, default=224)
     parser.add_argument("--batch-size", type=int, default=512, help="of the timed epochs")
     options = parser.parse_args()

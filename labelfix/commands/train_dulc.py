@@ -43,6 +43,8 @@ def train_dulc(settings: DulcSettings) -> Run:
     """Train with DULC, judge the labels by the result, and write a run with the model."""
     if settings.from_scratch and (settings.features or settings.weights):
         raise InputError("--from-scratch trains on pixels: leave out --features and --weights.")
+    if settings.last_blocks and settings.features:
+        raise InputError("--last-blocks trains on pixels: leave out --features.")
     if settings.weights and settings.backbone == PREACT:
         raise InputError(f"{PREACT} starts from random weights: leave out --weights.")
     if settings.test_features and not settings.features:
@@ -64,6 +66,8 @@ def train_dulc(settings: DulcSettings) -> Run:
             note(f"Warm-up would take every epoch, so it is cut to {recipe.warmup_epochs}.")
         settings = replace(settings, **asdict(plan), **asdict(recipe))
         folds = deal_folds(labels, recipe.folds, settings.seed) if recipe.folds > 1 else None
+        if settings.last_blocks:
+            inputs = inputs.on_last_blocks(network, settings.last_blocks)
         trainer = _Trainer(replace(session, settings=settings), inputs, network, plan, recipe)
         trainer.announce(len(rows))
 
@@ -127,6 +131,8 @@ class _Trainer:
         what = "Training a head on the features"
         if shape.input == "pixels":
             verb = "Fine-tuning" if self.pretrained else "Training"
+            if blocks := self.inputs.settings.last_blocks:
+                verb += f" the last {counted(blocks, 'block')} of"
             what = f"{verb} {shape.backbone} at {shape.image_size} px"
         again = f", then {folds} folds to judge the labels" if folds > 1 else ""
         epochs, device = counted(self.plan.epochs, "epoch"), self.session.device.type

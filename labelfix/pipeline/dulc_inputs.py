@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
 from labelfix.data.images import UnreadableImage, open_image
 from labelfix.issues.looks import Looks
 from labelfix.issues.prepared import PreparedDataset, require_classes
 from labelfix.methods.dulc import defaults
+from labelfix.methods.dulc.last_blocks import LastBlocks, Tokens
 from labelfix.methods.dulc.model import to_model
-from labelfix.methods.dulc.networks import Architecture
+from labelfix.methods.dulc.networks import Architecture, Network
 from labelfix.methods.dulc.sources import Source, Vectors, outputs
 from labelfix.methods.model import Model
 from labelfix.pipeline.finishing import prepare
@@ -48,7 +48,20 @@ class Inputs:
         test, source = self.test
         return lambda network: test.figures(outputs(network, source))
 
-    def model(self, network: nn.Module) -> Model:
+    def on_last_blocks(self, network: Network, count: int) -> "Inputs":
+        """Freeze all but `count` blocks of `network`, and return the inputs that it then takes."""
+        network.body = blocks = LastBlocks(network.body, count)
+
+        def tokens(pixels: Source) -> Tokens:
+            assert isinstance(pixels, Pixels)
+            return Tokens(pixels, blocks)
+
+        test = (self.test[0], tokens(self.test[1])) if self.test else None
+        return replace(self, source=tokens(self.source), test=test)
+
+    def model(self, network: Network) -> Model:
+        if isinstance(network.body, LastBlocks):
+            network.body = network.body.whole
         classes, features = self.prepared.labels.classes, self.prepared.features
         if not features or self.architecture.input == "pixels":
             return to_model(network, self.architecture, classes)
@@ -82,7 +95,9 @@ def _pixels(settings: DulcSettings, device: torch.device) -> Inputs:
     architecture = defaults.pixel_architecture(settings, _typical_side(dataset.files), device)
     size = architecture.image_size
     policy: Any = settings.policy or ("cifar10" if size <= SMALL_SIDE else "imagenet")
+    blocks = defaults.last_blocks(settings, architecture, device)
     chosen: dict[str, Any] = {"backbone": architecture.backbone, "width": architecture.width}
+    chosen |= {"last_blocks": blocks, "policy": None if blocks else policy}
     # A mirror image may be of another class. Only a network that starts from nothing needs them.
     pretrained = defaults.is_pretrained(settings, architecture)
     flip = not pretrained if settings.flip is None else settings.flip
@@ -90,7 +105,7 @@ def _pixels(settings: DulcSettings, device: torch.device) -> Inputs:
     looks = choose_looks(dataset, settings if pretrained else _unchosen(settings), bool(frozen))
     features = load_features(dataset, frozen, None) if frozen else None
     chosen["frozen_size"] = frozen.image_size if frozen else None
-    settings = replace(settings, image_size=size, policy=policy, flip=flip, **chosen)
+    settings = replace(settings, image_size=size, flip=flip, **chosen)
     views = Views(size, policy, flip)
     source = Pixels(dataset.files, views, device)
     # The small pictures that find copies are cached by the size that the images were read at.

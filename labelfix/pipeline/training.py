@@ -31,6 +31,7 @@ ADDED_LATER = {
     "oversampling": True,
     "second_model": None,
     "freeze_batch_norm": False,
+    "last_blocks": 0,
 }
 """What checkpoints that lack these options were trained with."""
 

@@ -15,6 +15,7 @@ CPU_RESIDENT_BYTES = 2 * 2**30
 GPU_RESIDENT_SHARE = 0.25
 CPU_CHUNK_BYTES, GPU_CHUNK_BYTES = 2**24, 160 * 2**20
 """Images augmented together. On a GPU, larger chunks spread the cost of launching kernels."""
+CPU_PASS_PIXELS, GPU_PASS_PIXELS = 2**18, 2**22
 FILES_PER_JOB = 64
 
 
@@ -46,6 +47,12 @@ class Pixels:
 
     def __len__(self) -> int:
         return len(self._files)
+
+    @property
+    def rows_per_pass(self) -> int:
+        """The batch of a pass that needs no gradients."""
+        pixels = CPU_PASS_PIXELS if self.device.type == "cpu" else GPU_PASS_PIXELS
+        return max(1, pixels // self.views.size**2)
 
     def batches(self, rows: Tensor, size: int, views: Sequence[View]) -> Iterator[Sequence[Tensor]]:
         """Yield a (size, 3, side, side) uint8 tensor on the device for each of `views`.

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from labelfix.errors import InputError
+from labelfix.methods.dulc.last_blocks import depth
 from labelfix.methods.dulc.networks import Architecture
 from labelfix.methods.dulc.objective import Recipe
 from labelfix.settings.common import DEFAULT_BACKBONE
@@ -13,6 +15,8 @@ from labelfix.settings.train_dulc import DulcSettings
 from labelfix.training.augmentation import SMALL_SIDE
 from labelfix.training.encoders import PREACT, PREACT_WIDTH
 from labelfix.training.plan import Plan, fastest_precision, with_given
+
+CPU_BLOCKS = 2
 
 
 def head_architecture(settings: DulcSettings, dimensions: int) -> Architecture:
@@ -35,6 +39,31 @@ def pixel_architecture(settings: DulcSettings, side: int, device: torch.device) 
 def is_pretrained(settings: DulcSettings, architecture: Architecture) -> bool:
     scratch = settings.from_scratch or architecture.backbone == PREACT
     return architecture.input == "pixels" and not scratch
+
+
+def last_blocks(settings: DulcSettings, architecture: Architecture, device: torch.device) -> int:
+    """Return how many blocks to fine-tune, or 0 for the whole network."""
+    asked = settings.last_blocks
+    augments_pixels = settings.flip or settings.policy or settings.contrastive_weight
+    if asked == 0 or (asked is None and (augments_pixels or device.type != "cpu")):
+        return 0
+    pretrained = is_pretrained(settings, architecture)
+    blocks = depth(architecture.backbone, architecture.image_size) if pretrained else 0
+    if asked is None:
+        return min(CPU_BLOCKS, blocks)
+    if not blocks:
+        raise InputError(
+            "--last-blocks needs a pretrained vision transformer with a class token, such as the "
+            "default. Leave it out to train the whole network."
+        )
+    if asked > blocks:
+        raise InputError(f"{architecture.backbone} has {blocks} blocks: lower --last-blocks.")
+    if augments_pixels:
+        raise InputError(
+            "--last-blocks sees each image once: leave out --flip, --policy and "
+            "--contrastive-weight."
+        )
+    return asked
 
 
 def schedule(

@@ -95,8 +95,9 @@ class Dulc(Task):
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         network: Any = self.network
+        body = [parameter for parameter in network.body.parameters() if parameter.requires_grad]
         return [
-            {"params": [*network.body.parameters()], "rate_factor": self.recipe.backbone_rate},
+            {"params": body, "rate_factor": self.recipe.backbone_rate},
             {"params": [*network.classifier.parameters(), *network.projector.parameters()]},
         ]
 

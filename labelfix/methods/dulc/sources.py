@@ -7,16 +7,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from labelfix.methods.dulc.last_blocks import Tokens
 from labelfix.training import ranks
 from labelfix.training.augmentation import View
 from labelfix.training.pixels import Pixels
 
-VECTORS_PER_BATCH = 4096
-PIXELS_PER_BATCH = {"cpu": 2**18, "gpu": 2**22}
-
 
 class Vectors:
     """Features, dealt out as Pixels deals images. The strong view is dropout."""
+
+    rows_per_pass = 4096
 
     def __init__(
         self, vectors: np.ndarray, centre: np.ndarray, device: torch.device, dropout: float = 0.0
@@ -34,7 +34,7 @@ class Vectors:
             yield [functional.dropout(plain, self.dropout, view == "strong") for view in views]
 
 
-Source = Vectors | Pixels
+Source = Vectors | Pixels | Tokens
 
 
 @torch.no_grad()
@@ -43,13 +43,10 @@ def outputs(
 ) -> Tensor:
     """Return a module's (rows, outputs) in float32 on the device. The ranks share the work."""
     rows = torch.arange(len(source)) if rows is None else rows
-    size = VECTORS_PER_BATCH
-    if isinstance(source, Pixels):
-        budget = PIXELS_PER_BATCH["cpu" if source.device.type == "cpu" else "gpu"]
-        size = max(1, budget // source.views.size**2)
     mine = slice(ranks.rank(), None, ranks.count())
     work = rows[mine] if len(rows) > ranks.rank() else rows[:1]  # an idle rank needs the width
-    found = torch.cat([module(batch).float() for (batch,) in source.batches(work, size, [view])])
+    batches = source.batches(work, source.rows_per_pass, [view])
+    found = torch.cat([module(batch).float() for (batch,) in batches])
     if ranks.count() == 1:
         return found
     whole = found.new_zeros(len(rows), found.shape[1])
