@@ -99,7 +99,7 @@ complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l from-scratch
 complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l no-from-scratch -d 'Start from random weights, not pretrained ones'
 complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l frozen-size -x -d 'The image size for the frozen backbone'
 complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l width -x -d 'The head'"'"'s hidden units, or preact_resnet18'"'"'s first channels'
-complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l last-blocks -x -d 'Fine-tune only a transformer'"'"'s last N blocks; 0 is all'
+complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l last-blocks -x -d 'Fine-tune only a transformer'"'"'s last N blocks; 0 is the whole network'
 complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l backbone-rate -x -d 'The backbone'"'"'s learning rate, as a share of --learning-rate'
 complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l freeze-batch-norm -d 'Keep the pretrained statistics of batch normalisation'
 complete -c labelfix -n '__fish_seen_subcommand_from train-dulc' -l no-freeze-batch-norm -d 'Keep the pretrained statistics of batch normalisation'

@@ -95,7 +95,7 @@ def _pixels(settings: DulcSettings, device: torch.device) -> Inputs:
     architecture = defaults.pixel_architecture(settings, _typical_side(dataset.files), device)
     size = architecture.image_size
     policy: Any = settings.policy or ("cifar10" if size <= SMALL_SIDE else "imagenet")
-    blocks = defaults.last_blocks(settings, architecture, device)
+    blocks = defaults.last_blocks(settings, architecture, len(dataset), device)
     chosen: dict[str, Any] = {"backbone": architecture.backbone, "width": architecture.width}
     chosen |= {"last_blocks": blocks, "policy": None if blocks else policy}
     # A mirror image may be of another class. Only a network that starts from nothing needs them.

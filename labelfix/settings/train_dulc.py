@@ -27,9 +27,11 @@ class DulcSettings(TrainingSettings):
         None, "The head's hidden units, or preact_resnet18's first channels.", least=1, most=16384
     )
     last_blocks: int | None = option(
-        None, "Fine-tune only a transformer's last N blocks; 0 is all. By default 2 on a CPU.",
+        None,
+        "Fine-tune only a transformer's last N blocks; 0 is the whole network. By default, "
+        "a CPU takes as many as it can train in minutes.",
         least=0,
-    )  # fmt: skip
+    )
     backbone_rate: float | None = option(
         None, "The backbone's learning rate, as a share of --learning-rate.", least=0
     )

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from labelfix.errors import InputError
-from labelfix.methods.dulc.last_blocks import depth
+from labelfix.methods.dulc.last_blocks import block_work
 from labelfix.methods.dulc.networks import Architecture
 from labelfix.methods.dulc.objective import Recipe
 from labelfix.settings.common import DEFAULT_BACKBONE
@@ -16,7 +16,10 @@ from labelfix.training.augmentation import SMALL_SIDE
 from labelfix.training.encoders import PREACT, PREACT_WIDTH
 from labelfix.training.plan import Plan, fastest_precision, with_given
 
-CPU_BLOCKS = 2
+CPU_WORK = 4.2e12
+"""The multiplications in a forward pass of the trained blocks, over all rows and epochs, that a CPU
+is given. Training then takes five to ten minutes on two cores."""
+FEWEST_BLOCKS = 2
 
 
 def head_architecture(settings: DulcSettings, dimensions: int) -> Architecture:
@@ -41,23 +44,27 @@ def is_pretrained(settings: DulcSettings, architecture: Architecture) -> bool:
     return architecture.input == "pixels" and not scratch
 
 
-def last_blocks(settings: DulcSettings, architecture: Architecture, device: torch.device) -> int:
+def last_blocks(
+    settings: DulcSettings, architecture: Architecture, rows: int, device: torch.device
+) -> int:
     """Return how many blocks to fine-tune, or 0 for the whole network."""
     asked = settings.last_blocks
     augments_pixels = settings.flip or settings.policy or settings.contrastive_weight
     if asked == 0 or (asked is None and (augments_pixels or device.type != "cpu")):
         return 0
     pretrained = is_pretrained(settings, architecture)
-    blocks = depth(architecture.backbone, architecture.image_size) if pretrained else 0
+    work = block_work(architecture.backbone, architecture.image_size) if pretrained else []
     if asked is None:
-        return min(CPU_BLOCKS, blocks)
-    if not blocks:
+        passes = rows * _fine_tuning_epochs(rows, device)
+        affordable = max(FEWEST_BLOCKS, int(np.sum(np.cumsum(work) <= CPU_WORK / passes)))
+        return affordable if affordable < len(work) else 0
+    if not work:
         raise InputError(
             "--last-blocks needs a pretrained vision transformer with a class token, such as the "
             "default. Leave it out to train the whole network."
         )
-    if asked > blocks:
-        raise InputError(f"{architecture.backbone} has {blocks} blocks: lower --last-blocks.")
+    if asked > len(work):
+        raise InputError(f"{architecture.backbone} has {len(work)} blocks: lower --last-blocks.")
     if augments_pixels:
         raise InputError(
             "--last-blocks sees each image once: leave out --flip, --policy and "
@@ -93,12 +100,16 @@ def _head(settings: DulcSettings, rows: int) -> tuple[Plan, Recipe]:
     return plan, Recipe(warmup, round(0.4 * epochs), mixup=4, folds=3)
 
 
+def _fine_tuning_epochs(rows: int, device: torch.device) -> int:
+    slow = device.type == "cpu"
+    return int(np.clip(16_000 // rows, 3, 6) if slow else np.clip(500_000 // rows, 5, 20))
+
+
 def _fine_tuning(
     settings: DulcSettings, network: torch.nn.Module, rows: int, device: torch.device
 ) -> tuple[Plan, Recipe]:
     slow = device.type == "cpu"
-    wanted = np.clip(16_000 // rows, 3, 6) if slow else np.clip(500_000 // rows, 5, 20)
-    epochs = settings.epochs or int(wanted)
+    epochs = settings.epochs or _fine_tuning_epochs(rows, device)
     convolutional = any(isinstance(module, torch.nn.BatchNorm2d) for module in network.modules())
     batch = int(np.clip(rows // 40, 8, (64 if convolutional else 32) if slow else 128))
     plan = Plan(epochs, batch, 3e-4, 0.5, weight_decay=0.05, precision=fastest_precision(device))

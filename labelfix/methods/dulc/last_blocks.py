@@ -17,15 +17,21 @@ STRONG_SHARE = 0.5
 """Of the patches, in a strong view."""
 
 
-def depth(backbone: str, size: int) -> int:
-    """Return a timm model's blocks if it is a plain transformer with a class token, or else 0."""
+def block_work(backbone: str, size: int) -> list[int]:
+    """Return each block's multiplications for one image, roughly.
+
+    There are none unless the timm model is a plain transformer with a class token.
+    """
     from timm.models.vision_transformer import Block, VisionTransformer
 
     from labelfix.features.backbone import create_backbone
 
     vit: Any = create_backbone(backbone, None, size, pretrained=False)
     is_plain = type(vit) is VisionTransformer and type(vit.blocks[-1]) is Block
-    return len(vit.blocks) if is_plain and vit.global_pool == "token" else 0
+    if not (is_plain and vit.global_pool == "token"):
+        return []
+    tokens = vit.num_prefix_tokens + vit.patch_embed.num_patches
+    return [tokens * sum(map(Tensor.numel, block.parameters())) for block in vit.blocks]
 
 
 class LastBlocks(nn.Module):

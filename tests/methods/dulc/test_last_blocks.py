@@ -55,10 +55,10 @@ def test_only_the_last_blocks_of_the_stored_model_have_learnt(tmp_path):
     assert changed == [False] * 4 + [True] * 2
 
 
-def chosen(device="cpu", backbone="test_vit", **given):
+def chosen(device="cpu", backbone="test_vit", rows=10**8, **given):
     shape = Architecture("pixels", 8, backbone=backbone, image_size=32)
     settings = resolve(DulcSettings, {"data": ".", **given})
-    return defaults.last_blocks(settings, shape, torch.device(device))
+    return defaults.last_blocks(settings, shape, rows, torch.device(device))
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,12 @@ def chosen(device="cpu", backbone="test_vit", **given):
     ],
 )
 def test_the_whole_network_learns_where_stored_tokens_would_not_serve(given):
-    assert (chosen(), chosen(**given)) == (defaults.CPU_BLOCKS, 0)
+    assert (chosen(), chosen(**given)) == (2, 0)
+
+
+def test_a_cpu_trains_more_blocks_of_a_smaller_dataset():
+    counts = [chosen(rows=rows) for rows in (10**8, 2 * 10**6, 100)]
+    assert counts == [2, 3, 0]
 
 
 @pytest.mark.parametrize(
