@@ -111,7 +111,7 @@ class Bench:
             options |= self.backbone | precision | {"image_size": min(self.side, 112), "epochs": 2}
             options["last_blocks"] = 2 if name == "dulc-last-blocks" else 0
             return partial(labelfix.train_dulc, self.few, batch_size=32, **options)
-        if name in ("dulc-scratch", "resume", "replay"):
+        if name in ("dulc-scratch", "resume"):
             options |= precision | {"from_scratch": True, "image_size": 32, "epochs": 2}
             options |= {"width": 8, "mixup": 1, "contrastive_weight": 0.025, "batch_size": 128}
             return partial(labelfix.train_dulc, self.sample, test=self.few, **options)
@@ -199,15 +199,6 @@ class Bench:
         passed = resumed and abs(loss / expected - 1) <= 0.02
         return Result(passed, f"loss {loss:.4f} against {expected:.4f} left alone")
 
-    def check_replay(self) -> Result:
-        """A step that is replayed as a CUDA graph must learn like one that is launched."""
-        ours, seconds = self.run("dulc-scratch", "tested")
-        with mock.patch("labelfix.training.loop.can_replay", return_value=False):
-            launched, reference = self.run("replay", "tested")
-        loss, expected = ours.epochs[-1]["loss"], launched.epochs[-1]["loss"]
-        detail = f"loss {loss:.4f} against {expected:.4f} without a graph"
-        return Result(abs(loss / expected - 1) <= 0.02, detail, reference, seconds)
-
     def check_predict(self) -> Result:
         """The models trained on the device must predict alike on both."""
         worst = {}
@@ -243,7 +234,6 @@ CHECKS: dict[str, Callable[[Bench], Result]] = {
     "augmentation": Bench.check_augmentation,
     **{name: partial(Bench.check_run, name=name) for name in RUNS},
     "resume": Bench.check_resume,
-    "replay": Bench.check_replay,
     "predict": Bench.check_predict,
     "epoch": Bench.check_epoch,
     "epoch-loader-bfloat16": partial(Bench.check_epoch, loader=True),

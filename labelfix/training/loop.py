@@ -18,7 +18,6 @@ from labelfix.progress import note, progress
 from labelfix.training import ranks
 from labelfix.training.checkpointer import Checkpointer, Storage
 from labelfix.training.plan import Plan
-from labelfix.training.replay import Replayed, Step, can_replay
 from labelfix.training.task import Task
 
 LONG_RUN_SECONDS = 30
@@ -100,7 +99,9 @@ class _Trainer:
         self.batch = max(2, min(plan.batch_size, task.rows) // ranks.count())
         self.steps = task.rows // (self.batch * ranks.count())
         self.optimizer = plan.make_optimizer(task.parameter_groups())
-        self.backward = _backward(task, plan, self.device)
+        self.loss: Callable[..., Tensor] = ranks.sharing_gradients(task)
+        if plan.compile:
+            self.loss = torch.compile(self.loss, dynamic=False)
         self.result = task.network
         self.modules = nn.ModuleDict({"task": task})
         if plan.average_decay:
@@ -131,8 +132,12 @@ class _Trainer:
             )
             for group in self.optimizer.param_groups:
                 group["lr"] = rate * group.get("rate_factor", 1)
-            total += self.backward(*batch)
+            with self.plan.autocast(self.device):
+                loss = self.loss(*batch)
+            loss.backward()
             self.optimizer.step()
+            self.optimizer.zero_grad()
+            total += loss.detach()
             if self.plan.average_decay:
                 # Early on the decay is lower, so that the average forgets the starting weights.
                 decay = min(self.plan.average_decay, step / (step + 9))
@@ -142,21 +147,6 @@ class _Trainer:
             ranks.from_first(buffer)
         total += 0 * torch.stack([p.detach().sum() for p in self.task.parameters()]).sum()
         return float(ranks.total(total)) / (self.steps * ranks.count())
-
-
-def _backward(task: Task, plan: Plan, device: torch.device) -> Step:
-    loss_of: Step = ranks.sharing_gradients(task)
-    if plan.compile:
-        loss_of = torch.compile(loss_of, dynamic=False)
-
-    def step(*batch: Tensor | None) -> Tensor:
-        task.zero_grad()
-        with plan.autocast(device):
-            loss = loss_of(*batch)
-        loss.backward()
-        return loss.detach()
-
-    return Replayed(step) if can_replay(task) else step
 
 
 def _floats(network: nn.Module) -> list[Tensor]:

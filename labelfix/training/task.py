@@ -14,7 +14,6 @@ class Task(nn.Module):
     - Draw random numbers from torch's global generators. The loop seeds them at each epoch and
       rank, which is what makes a resumed run exact.
     - `batches` and `forward` should not wait for the device: no `.item()`, no `if tensor`.
-    - `forward` must do the same work at every step. A GPU records it once, and replays that.
     """
 
     def __init__(self, network: nn.Module, rows: int) -> None:
