@@ -49,7 +49,7 @@ class TrainDldSettings(PrecorrectSettings, TrainingSettings):
     )
     width: int = option(256, "The width of the networks' hidden layers.", least=1, most=16384)
     feature_dropout: float | None = option(
-        None, "The share of features zeroed in training. By default 0.3 to 0.8, by the noise.",
+        None, "The share of features zeroed in training. By default 0.3 to 0.5, by the noise.",
         least=0, most=0.95,
     )  # fmt: skip
     noise_label_dropout: float = option(

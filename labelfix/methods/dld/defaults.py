@@ -19,8 +19,8 @@ ROWS_SEEN_ON_A_CPU = 2_000_000
 """Rows times epochs: about 4,000 steps. Very large datasets get fewer epochs, and take minutes."""
 MANY_CLASSES = 256
 """From here on the layers that read a label are most of the work, and bfloat16 pays."""
-LEAST_DROPOUT, MOST_DROPOUT = 0.3, 0.8
-"""The most gains points under heavy instance-dependent noise, and loses them on clean labels."""
+LEAST_DROPOUT, MOST_DROPOUT = 0.3, 0.5
+"""More gains nothing under instance-dependent noise, and loses accuracy under people's errors."""
 DROPOUT_PER_SHARE = 3
 
 
