@@ -23,7 +23,7 @@ FEATURES, TRUE, GIVEN = blobs()
 
 
 def out_of_sample(features, labels):
-    return cross_val_predict(LogisticRegression(C=0.05), features, labels, method="predict_proba")
+    return cross_val_predict(LogisticRegression(alpha=20), features, labels, method="predict_proba")
 
 
 def weights(summary):

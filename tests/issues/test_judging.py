@@ -218,7 +218,7 @@ def test_features_of_low_rank_are_judged_like_any_others():
 def digits():
     """Real pixels, with a tenth of the labels drawn from a weak classifier's confusions."""
     pixels, true = load_digits(return_X_y=True)
-    weak = LogisticRegression(C=0.002, max_iter=200).fit(pixels[:300, ::2], true[:300])
+    weak = LogisticRegression(alpha=500, max_iter=200).fit(pixels[:300, ::2], true[:300])
     chances = weak.predict_proba(pixels[:, ::2]) * (1 - np.eye(10)[true])
     random, doubt = np.random.default_rng(0), chances.sum(axis=1)
     labels = true.copy()
