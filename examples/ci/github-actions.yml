@@ -28,9 +28,9 @@ jobs:
           python-version: "3.15"
       - name: Install
         run: |
-          pip install torch==2.14.1 torchvision==0.29.1 --index-url https://download.pytorch.org/whl/cpu
+          pip install torch==2.16.0 torchvision==0.29.2 --index-url https://download.pytorch.org/whl/cpu
           pip install "$LABELFIX_SOURCE" timm==1.1.0 open-clip-torch==4.3.0 \
-            pillow==13.1.0 openvino==2026.5.1 numpy==2.4.6 scipy==1.17.1 faiss-cpu==1.16.1
+            pillow==13.1.0 openvino==2026.5.1 numpy==2.5.5 scipy==1.18.1 faiss-cpu==1.16.1
       # A saved cache never changes, so each run restores the newest and saves under a new key.
       - uses: actions/cache/restore@v6
         with:
