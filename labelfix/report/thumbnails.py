@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 from PIL import Image
 
@@ -10,7 +9,7 @@ from labelfix.data.hashing import hash_file
 from labelfix.data.images import UnreadableImage, open_image
 from labelfix.data.pictures import FULL_SIDE, is_slow, picture, picture_store
 from labelfix.features.devices import cores
-from labelfix.features.prefetch import MOST_THREADS
+from labelfix.features.prefetch import MOST_THREADS, prefetch
 
 
 def original(file: str, digest: str, side: int | None = None) -> Image.Image | None:
@@ -26,6 +25,8 @@ def thumbnails(files: Mapping[str, str], side: int) -> dict[str, bytes]:
     store = picture_store(side)
     pictures = dict(store.get(files))
     missing = [digest for digest in files if digest not in pictures]
+    if not missing:
+        return pictures
     slow = {digest: files[digest] for digest in missing if is_slow(files[digest])}
     full = thumbnails(slow, FULL_SIDE) if side < FULL_SIDE else {}
 
@@ -35,8 +36,7 @@ def thumbnails(files: Mapping[str, str], side: int) -> dict[str, bytes]:
         image = original(files[digest], digest, side)
         return picture(image, side) if image else None
 
-    with ThreadPoolExecutor(min(MOST_THREADS, cores())) as pool:
-        drawn = zip(missing, pool.map(draw, missing), strict=True)
-        new = {digest: content for digest, content in drawn if content}
+    drawn = zip(missing, prefetch(draw, missing, min(MOST_THREADS, cores())), strict=True)
+    new = {digest: content for digest, content in drawn if content}
     store.put(new)
     return pictures | new
