@@ -41,7 +41,7 @@ _TEST_FIGURES = {
     "test_accuracy": "Test accuracy",
     "test_top5": "Test top-5",
     "test_accuracy_best": "Best epoch",
-    "test_accuracy_last10": "Mean of last 10 epochs",
+    "test_accuracy_last10": "Mean of up to 10 last epochs",
 }
 
 
